@@ -1,0 +1,24 @@
+"""The array types that every layer shares."""
+
+from collections.abc import Hashable
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+Answer: TypeAlias = Hashable
+"""An arm's name, a frozenset of names, or the label of a custom answer."""
+
+ROUNDING = float(np.finfo(np.float64).eps)
+
+_Array = TypeVar("_Array", bound=NDArray[Any])
+
+
+def read_only(array: _Array) -> _Array:
+    """The same array, locked against writes."""
+    array.setflags(write=False)
+    return array

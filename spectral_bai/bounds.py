@@ -1,0 +1,43 @@
+"""The two bounds that bracket T*. Both hold whatever produced their arguments, so no solver has to be trusted.
+
+Noise enters as precisions w_a = (weight of a)/σ_a², and g_p(w) = min over piece p of ½ Σ w_a (λ_a − μ_a)².
+"""
+
+import math
+
+import numpy as np
+
+from spectral_bai.arrays import Matrix, Vector
+from spectral_bai.model.setting import Setting
+
+
+def cost_floors(
+    setting: Setting, means: Vector, precisions: Vector, shifts: Matrix, gamma: Vector, pulls: Matrix, paid: Vector
+) -> Vector:
+    """ℓ_p ≤ g_p(w), by weak duality, for any v = μ + shift, γ ≥ 0 and ν ≥ 0; tight at the best response.
+
+    With x = 2γLv − Aᵀν,
+
+        ℓ = xᵀμ − Σ x_a²/(2w_a) − γ(vᵀLv + R) + νᵀb
+          = γ(μᵀLμ − R − (v − μ)ᵀL(v − μ)) + νᵀ(b − Aμ) − Σ x_a²/(2w_a),
+
+    and the second form loses no digits to an offset in μ. Each row is a piece: `pulls` is Aᵀν and `paid` is νᵀ(b − Aμ).
+    """
+    x, floors = -pulls, paid
+    if (graph := setting.graph) is not None:
+        bent = graph.times_laplacian(shifts)
+        excess = graph.roughness(means) - setting.smoothness
+        floors = floors + gamma * (excess - np.einsum("pa,pa->p", shifts, bent))
+        x += 2 * gamma[:, None] * (bent + graph.times_laplacian(graph.centred(means)))
+    return np.maximum(floors - (x * x) @ (0.5 / precisions), 0.0)
+
+
+def time_at_most(total_weight: float, least_floor: float) -> float:
+    """T ≤ Σ weights / min_p ℓ_p: the weights guarantee the learner that much."""
+    return total_weight / least_floor if least_floor > 0 else math.inf
+
+
+def time_at_least(mixed_gradient: Vector, variances: Vector) -> float:
+    """T ≥ 1 / max_a Σ_p q_p d_p[a]/σ_a², for probabilities q and d_p = (λ_p − μ)²/2 with each λ_p in its piece."""
+    largest = float((mixed_gradient / variances).max())
+    return 1 / largest if largest > 0 else math.inf

@@ -1,0 +1,1 @@
+"""What is asked: arms, graph, question and pieces. Input is validated here, once."""

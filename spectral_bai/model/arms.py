@@ -1,0 +1,93 @@
+"""The arms' names, and inputs that give one number an arm."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence, Set
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from spectral_bai.arrays import Vector
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.numbers import count, number
+
+
+class Arms:
+    """K named arms in a fixed order. Given a count, the names are 0, …, K − 1."""
+
+    def __init__(self, names: int | Iterable[Hashable]) -> None:
+        self.names: Sequence[Hashable]
+        if isinstance(names, int | Integral):
+            self.names = range(count(names, "the number of arms"))
+            return
+        if isinstance(names, str | Set) or not isinstance(names, Iterable):
+            raise InvalidInput(f"arms must be a count or a list of names, not {type(names).__name__}")
+        self.names = tuple(name.item() if isinstance(name, np.generic) else name for name in names)
+        if not self.names:
+            raise InvalidInput("there must be at least one arm")
+        if len(self._positions) < len(self.names):
+            raise InvalidInput(f"arm {Counter(self.names).most_common(1)[0][0]!r} is listed more than once")
+
+    @classmethod
+    def of(cls, means: Any) -> "Arms":
+        """The arms that `means` defines: the keys of a mapping or Series, or the positions of a sequence."""
+        if hasattr(means, "keys"):
+            return cls(list(means.keys()))
+        try:
+            size = len(means)
+        except TypeError:
+            raise InvalidInput(f"means must be a sequence or a mapping, not {type(means).__name__}") from None
+        return cls(size or [])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        try:
+            return {name: position for position, name in enumerate(self.names)}
+        except TypeError as error:
+            raise InvalidInput(f"an arm's name must be hashable ({error})") from None
+
+    def position(self, name: Hashable) -> int:
+        """Where the arm of that name stands."""
+        try:
+            return self._positions[name]
+        except (KeyError, TypeError):
+            known = ", ".join(map(repr, self.names[:5])) + (", …" if len(self) > 5 else "")
+            raise InvalidInput(f"there is no arm {name!r}; the arms are {known}") from None
+
+    def vector(self, values: Any, what: str) -> Vector:
+        """One finite number an arm, in the arms' order, from a mapping by name or a sequence by position."""
+        if hasattr(values, "keys"):
+            values = self._in_order(values, what)
+        try:
+            array = np.array(values)
+        except ValueError:
+            raise InvalidInput(f"{what} must hold one number an arm, not nested lists") from None
+        if array.shape != (len(self.names),):
+            found = array.size if array.ndim == 1 else f"a {type(values).__name__} of shape {array.shape}"
+            raise InvalidInput(f"{what} must hold one number for each of the {len(self)} arms, but got {found}")
+        if np.ma.is_masked(values):
+            raise InvalidInput(f"{what}: arm {self.names[values.mask.argmax()]!r} is masked")
+        if array.dtype.kind not in "biuf":
+            array = np.array([number(x, f"{what}: arm {a!r}") for a, x in zip(self.names, values, strict=True)])
+        finite = np.isfinite(array)
+        if not finite.all():
+            first = finite.argmin()
+            raise InvalidInput(f"{what}: arm {self.names[first]!r} has {array[first]}, which is not a finite number")
+        return array.astype(np.float64, copy=False)
+
+    def _in_order(self, values: Any, what: str) -> list[Any]:
+        missing = object()
+        ordered = [missing] * len(self)
+        for name, value in values.items():
+            position = self.position(name)
+            if ordered[position] is not missing:
+                raise InvalidInput(f"{what}: arm {name!r} is listed more than once")
+            ordered[position] = value
+        if len(values) < len(self):
+            absent = next(name for name, value in zip(self.names, ordered, strict=True) if value is missing)
+            raise InvalidInput(f"{what}: no value for arm {absent!r}")
+        return ordered

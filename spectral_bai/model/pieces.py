@@ -1,0 +1,149 @@
+"""The one abstraction: the models in which an answer is wrong are a union of convex pieces.
+
+A piece is a polyhedron {λ : Aλ ≥ b}, cut by λᵀLλ ≤ R if there is a graph. With (θ, e) = (1, ε), or (1 − ε, 0) for a
+multiplicative ε, and with λ negated if small means are best:
+
+    pair (k, l)   θλ_l − λ_k ≥ e                    refutes "k is good"       id kK + l
+    level (k)     λ_k − θλ_l ≥ −e for all l ≠ k     refutes "k is bad"        id kK + k
+    polyhedron n  a custom question's own rows      refutes answers that list it   id K² + n
+
+Ids do not depend on the answer, so they key warm starts, evidence and certificates.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import ROUNDING, Answer, Indices, Mask, Matrix, Vector, read_only
+
+NONE: Indices = read_only(np.empty(0, dtype=np.int64))
+
+
+class Polyhedron(NamedTuple):
+    """The models λ with `rows @ λ >= bounds`."""
+
+    rows: Matrix
+    bounds: Vector
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A piece as users see it: a pair (`arm` beaten by `rival`), a level (`arm` made good), or polyhedron `number`."""
+
+    kind: Literal["pair", "level", "polyhedron"]
+    arm: Hashable | None = None
+    rival: Hashable | None = None
+    number: int | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "pair":
+            return f"{self.rival} beats {self.arm}"
+        return f"{self.arm} becomes good" if self.kind == "level" else f"polyhedron {self.number}"
+
+
+@dataclass(frozen=True, eq=False)
+class Claims:
+    """What an answer asserts: these arms are good, those are bad, and the means are in none of these polyhedra."""
+
+    answer: Answer
+    good: Indices = field(default_factory=lambda: NONE)
+    bad: Indices = field(default_factory=lambda: NONE)
+    polyhedra: Indices = field(default_factory=lambda: NONE)
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """The catalogue of a question's pieces on K arms. `sign` is −1 if small means are best; `margin` is e."""
+
+    size: int
+    theta: float = 1.0
+    margin: float = 0.0
+    sign: float = 1.0
+    polyhedra: Sequence[Polyhedron] = ()
+
+    def pair(self, arm: Indices | int, rival: Indices | int) -> Indices:
+        """The ids of pairs (k, l)."""
+        return np.asarray(arm * self.size + rival)
+
+    def level(self, arm: Indices | int) -> Indices:
+        """The ids of levels (k)."""
+        return self.pair(arm, arm)
+
+    def arms_of(self, ids: Indices) -> tuple[Indices, Indices]:
+        """(k, l) of pairs; (k, k) of levels."""
+        return np.divmod(ids, self.size)
+
+    def count(self, claims: Claims) -> int:
+        """How many pieces would refute the answer."""
+        return len(claims.good) * (self.size - 1) + len(claims.bad) + len(claims.polyhedra)
+
+    def refuting(self, claims: Claims) -> Indices:
+        """The ids of all of them, in ascending order. There can be K² of them: see `count` first."""
+        arms, good = np.arange(self.size), claims.good[:, None]
+        pairs = self.pair(good, arms)[good != arms]
+        if not len(claims.bad) + len(claims.polyhedra):
+            return pairs
+        return np.sort(np.concatenate([pairs, self.level(claims.bad), claims.polyhedra]))
+
+    def pair_gaps(self, means: Vector, arm: Indices | int, rival: Indices | slice) -> Vector:
+        """b − Aμ = μ_k − θμ_l + e: how far the means are from pair (k, l). Its negative is row l's gap in level (k)."""
+        return self.sign * (means[arm] - self.theta * means[rival]) + self.margin
+
+    def polyhedron(self, piece: int) -> Polyhedron:
+        """A and b of one piece, dense. A level has a row for each l ≠ k, in the arms' order."""
+        if piece >= self.size**2:
+            return self.polyhedra[piece - self.size**2]
+        arm, rival = divmod(int(piece), self.size)
+        rivals, side = ([rival], 1.0) if arm != rival else ([a for a in range(self.size) if a != arm], -1.0)
+        rows = np.zeros((len(rivals), self.size))
+        rows[:, arm] = -side * self.sign
+        rows[np.arange(len(rivals)), rivals] = side * self.sign * self.theta
+        return Polyhedron(rows, np.full(len(rivals), side * self.margin))
+
+    def best_rivals(self, means: Vector, arms: Indices) -> Indices:
+        """For each of `arms`, the best arm other than itself."""
+        scores = self.sign * means
+        best = scores.argmax()
+        scores[best] = -np.inf
+        return np.where(arms == best, scores.argmax(), best)
+
+    def pair_sides(self, means: Vector, arms: Indices, rivals: Indices) -> Vector:
+        """The pairs' gaps, with 0 wherever only the rounding of decimals to floats separates the means from a pair."""
+        gaps = self.pair_gaps(means, arms, rivals)
+        gaps[abs(gaps) <= ROUNDING * (abs(means[arms]) + abs(means[rivals]) + self.margin)] = 0
+        return gaps
+
+    def good_arms(self, means: Vector) -> Mask:
+        """Which arms have μ_k ≥ θ max μ − e. The best arm always counts, whatever the sign of an estimate."""
+        best = (self.sign * means).argmax(keepdims=True)
+        good = self.pair_sides(means, np.arange(self.size), best) >= 0
+        good[best] = True
+        return good
+
+    def depth(self, piece: int, means: Vector) -> float:
+        """The least entry of Aμ − b: positive inside the polyhedron, and 0 on its boundary up to rounding."""
+        rows, bounds = self.polyhedron(piece)
+        slack = rows @ means - bounds
+        slack[abs(slack) <= ROUNDING * (abs(rows) @ abs(means) + abs(bounds))] = 0
+        return float(slack.min())
+
+    def containing(self, claims: Claims, means: Vector) -> int | None:
+        """A refuting piece whose polyhedron holds the means, up to rounding, if there is one. O(K) for arms' claims."""
+        if self.size > 1 and len(claims.good):
+            arms = np.concatenate([claims.good, claims.bad])
+            rivals = self.best_rivals(means, arms)
+            gaps = self.pair_sides(means, arms, rivals)
+            gaps[len(claims.good) :] *= -1
+            nearest = gaps.argmin()
+            if gaps[nearest] <= 0:
+                return int(self.pair(arms[nearest], rivals[nearest] if nearest < len(claims.good) else arms[nearest]))
+        return next((int(piece) for piece in claims.polyhedra if self.depth(piece, means) >= 0), None)
+
+    def describe(self, piece: int, names: Sequence[Hashable]) -> Piece:
+        """The piece with that id, in terms of the arms' names."""
+        arm, rival = divmod(int(piece), self.size)
+        if arm >= self.size:
+            return Piece("polyhedron", number=int(piece) - self.size**2)
+        return Piece("level", names[arm]) if arm == rival else Piece("pair", names[arm], names[rival])

@@ -1,0 +1,75 @@
+"""A setting together with its means."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from spectral_bai.arrays import Vector, read_only
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.arms import Arms
+from spectral_bai.model.questions import Question
+from spectral_bai.model.setting import Setting
+
+
+class Problem:
+    """Gaussian arms N(μ_a, σ_a²), a question about them, and optionally the knowledge that μᵀLμ ≤ R.
+
+    `means` is a sequence (the arms are 0, …, K − 1) or a mapping or Series from name to mean. `graph` is a networkx
+    graph, matched by name, or a weight matrix, matched by position; `smoothness` is R. `sigma` is one number or one an
+    arm. Means that break R are refused unless they are `estimated`.
+    """
+
+    def __init__(
+        self,
+        means: Any,
+        question: Question,
+        *,
+        graph: Any = None,
+        smoothness: float | None = None,
+        sigma: Any = 1.0,
+        estimated: bool = False,
+    ) -> None:
+        arms = Arms.of(means)
+        self.means: Vector = read_only(arms.vector(means, "means"))
+        self.setting = Setting(arms, question, graph=graph, smoothness=smoothness, sigma=sigma)
+        self.estimated = estimated
+        question.check_means(self.means, arms, estimated=estimated)
+        if not estimated and not self.setting.is_smooth(self.means):
+            raise InvalidInput(
+                f"the means are not smooth: μᵀLμ = {self.roughness:.12g} exceeds R = {self.smoothness:.12g}. "
+                "Raise R or, if the means are estimates, say so (estimated=True, or --estimated)"
+            )
+
+    @classmethod
+    def from_estimates(cls, setting: Setting, means: Vector) -> "Problem":
+        """The problem at an algorithm's own running estimates, which are not validated."""
+        problem = cls.__new__(cls)
+        problem.setting, problem.means, problem.estimated = setting, read_only(means.copy()), True
+        return problem
+
+    @property
+    def arms(self) -> Sequence[Hashable]:
+        """The arms' names, in the order of every per-arm output."""
+        return self.setting.arms.names
+
+    @property
+    def question(self) -> Question:
+        return self.setting.question
+
+    @property
+    def smoothness(self) -> float:
+        """R; infinite without a graph."""
+        return self.setting.smoothness
+
+    @property
+    def sigma(self) -> Vector:
+        return self.setting.sigma
+
+    @property
+    def roughness(self) -> float:
+        """μᵀLμ; 0 without a graph."""
+        graph = self.setting.given_graph
+        return 0.0 if graph is None else graph.roughness(self.means)
+
+    def __repr__(self) -> str:
+        graph = "" if self.setting.given_graph is None else f", smoothness={self.smoothness:g}"
+        return f"Problem({self.setting.size} arms, {self.question!r}{graph})"

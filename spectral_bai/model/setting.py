@@ -1,0 +1,88 @@
+"""All that is known before any mean is: what `Problem` and `Experiment` share."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Vector, read_only
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.arms import Arms
+from spectral_bai.model.graph import MAX_ARMS_WITH_GRAPH, Graph
+from spectral_bai.model.graph_input import as_graph
+from spectral_bai.model.numbers import number
+from spectral_bai.model.pieces import Claims, Piece
+from spectral_bai.model.questions import Question
+
+
+class Setting:
+    """Arms, question, graph, R and σ, validated.
+
+    `graph` is None unless it constrains the means, which takes an edge and a finite R; `given_graph` is kept regardless.
+    """
+
+    def __init__(
+        self, arms: Arms, question: Question, *, graph: Any = None, smoothness: float | None = None, sigma: Any
+    ) -> None:
+        if not isinstance(question, Question):
+            raise InvalidInput(f"the question must be EpsilonBest(…), AllGood(…) or Custom(…), not {question!r}")
+        self.arms = arms
+        self.question = question
+        self.pieces = question.pieces(arms)
+        self.sigma = read_only(_sigma(sigma, arms))
+        self.variances = read_only(self.sigma * self.sigma)
+        self.smoothness = _smoothness(smoothness, has_graph=graph is not None)
+        if graph is not None and len(arms) > MAX_ARMS_WITH_GRAPH:
+            raise InvalidInput(f"with a graph the limit is {MAX_ARMS_WITH_GRAPH:,} arms, and there are {len(arms):,}")
+        self.given_graph: Graph | None = None if graph is None else as_graph(graph, arms)
+        constrains = self.given_graph is not None and len(self.given_graph.weights) and self.smoothness < math.inf
+        self.graph: Graph | None = self.given_graph if constrains else None
+
+    @property
+    def size(self) -> int:
+        """K."""
+        return self.pieces.size
+
+    def candidates(self, means: Vector) -> Iterator[Claims]:
+        """The answers that are correct at `means`, the likeliest to be easiest first."""
+        return self.question.candidates(means, self.arms, self.pieces)
+
+    def claims(self, answer: Answer) -> Claims:
+        """What `answer` asserts."""
+        return self.question.claims(answer, self.arms, self.pieces)
+
+    def describe(self, piece: int) -> Piece:
+        """The piece with that id, in terms of the arms' names."""
+        return self.pieces.describe(piece, self.arms.names)
+
+    def is_smooth(self, means: Vector) -> bool:
+        """Whether μᵀLμ ≤ R, up to rounding."""
+        return self.graph is None or self.graph.is_smooth(means, self.smoothness)
+
+
+def _sigma(sigma: Any, arms: Arms) -> Vector:
+    if isinstance(sigma, float) or (not hasattr(sigma, "keys") and np.ndim(sigma) == 0):
+        lowest = highest = number(sigma, "sigma")
+        values = np.full(len(arms), lowest)
+    else:
+        values = arms.vector(sigma, "sigma")
+        lowest, highest = values.min(), values.max()
+    if lowest <= 0:
+        raise InvalidInput(f"sigma must be positive, but arm {arms.names[values.argmin()]!r} has {lowest:g}")
+    if lowest < 1e-100 or highest > 1e100:
+        raise InvalidInput("sigma must be finite, and between 1e-100 and 1e100")
+    return values
+
+
+def _smoothness(smoothness: float | None, *, has_graph: bool) -> float:
+    if smoothness is None:
+        if has_graph:
+            raise InvalidInput("a graph needs its smoothness R, a known bound on μᵀLμ (inf to ignore the graph)")
+        return math.inf
+    bound = number(smoothness, "smoothness")
+    if bound < 0:
+        raise InvalidInput(f"smoothness must be at least 0, not {bound:g}")
+    if bound < math.inf and not has_graph:
+        raise InvalidInput(f"smoothness {bound:g} bounds μᵀLμ, so it needs a graph")
+    return bound

@@ -1,0 +1,83 @@
+"""What an oracle offers. The two oracles share this description and nothing else.
+
+nature = oracle.at(means, precisions)      # precisions = weights / σ²; any scale; zeros are allowed
+replies = nature.respond(ids)              # the best response within each of these pieces
+replies = nature.cheapest(claims)          # the same for O(K) pieces of an answer, its cheapest among them
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.model.pieces import Claims
+from spectral_bai.model.setting import Setting
+
+
+class Witness(NamedTuple):
+    """A best response λ, the multiplier γ of λᵀLλ ≤ R, and the multipliers ν of the rows of `Pieces.polyhedron`.
+
+    They satisfy Ω(λ − μ) + 2γLλ = Aᵀν. For an empty piece, `alternative` is not in the piece, and the three make the
+    bound of `bounds.cost_floors` very large.
+    """
+
+    alternative: Vector
+    gamma: float
+    nu: Vector
+
+
+class Replies(ABC):
+    """Nature's best responses λ_p within several pieces, to one vector w of precisions."""
+
+    pieces: Indices
+    costs: Vector
+    """g_p(w) = ½ Σ w_a (λ_p[a] − μ_a)²; infinite for an empty piece."""
+
+    @property
+    @abstractmethod
+    def floors(self) -> Vector:
+        """Lower bounds on the costs that hold whatever the error in λ_p."""
+
+    @property
+    def overreach(self) -> float:
+        """The share of its cost that a response may have saved by lying outside its piece, within solver tolerance."""
+        return 0.0
+
+    @abstractmethod
+    def gradient(self, mixture: Vector) -> Vector:
+        """Σ_p q_p d_p with d_p = (λ_p − μ)²/2: the gradient of Σ_p q_p g_p in w. Empty pieces must have q_p = 0."""
+
+    @abstractmethod
+    def witness(self, place: int) -> Witness:
+        """The response within `pieces[place]`."""
+
+
+class Nature(ABC):
+    """An oracle at given means and precisions."""
+
+    setting: Setting
+
+    @abstractmethod
+    def respond(self, pieces: Indices) -> Replies:
+        """The best response within each of these pieces."""
+
+    def cheapest(self, claims: Claims) -> Replies:
+        """Responses within pieces that refute the answer, among them the cheapest: no piece left out costs less."""
+        return self.respond(self.setting.pieces.refuting(claims))
+
+
+class Oracle(ABC):
+    """A way to compute best responses in one setting. It may keep compiled programs and warm starts between calls."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+
+    @abstractmethod
+    def at(self, means: Vector, precisions: Vector) -> Nature:
+        """Nature, facing these precisions at these means."""
+
+
+def finite(costs: Vector) -> Indices:
+    """The places of the pieces that are not empty."""
+    return np.flatnonzero(costs < np.inf)
