@@ -1,0 +1,149 @@
+"""How a strategy plugs into `Experiment` and `simulate`. Arms are positions here, never names.
+
+    learner = strategy.start(setting, delta)
+    arms = learner.propose(size)         # a suggestion, which the driver may cut short or replace by a logged batch
+    learner.commit(arms)                 # the batch really asked; more may follow before any is settled
+    learner.settle(arms, rewards)        # the oldest committed batch is complete, less its cancelled pulls
+    verdict = learner.decide()           # None until the run can stop
+
+A learner must be a deterministic function of these calls, since a saved experiment is rebuilt by repeating them.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, is_dataclass
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Indices, Mask, Vector
+from spectral_bai.model.setting import Setting
+
+
+class Status(StrEnum):
+    """Where a run stands. Only `certified` comes with an answer."""
+
+    RUNNING = "running"
+    CERTIFIED = "certified"
+    EXHAUSTED = "exhausted"
+    CONTRADICTED = "contradicted"
+
+
+class Verdict(NamedTuple):
+    """Why a learner stops: `CERTIFIED`, with the answer that passed the test, or `CONTRADICTED` if the data break R."""
+
+    status: Status
+    answer: Answer = None
+
+
+class Tally:
+    """Each arm's number of rewards and their sum."""
+
+    def __init__(self, size: int) -> None:
+        self.counts: Vector = np.zeros(size)
+        self.sums: Vector = np.zeros(size)
+        self.total = 0
+
+    def add(self, arms: Indices, rewards: Vector) -> None:
+        np.add.at(self.counts, arms, 1.0)
+        np.add.at(self.sums, arms, rewards)
+        self.total += len(arms)
+
+    @property
+    def means(self) -> Vector:
+        """μ̂, with 0 for an arm that has no reward."""
+        return self.sums / np.maximum(self.counts, 1.0)
+
+
+class Learner(ABC):
+    """One run of a strategy. It keeps proposing and settling after a verdict, as a run on a fixed budget needs."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.seen = Tally(setting.size)
+        """Every reward so far, evidence or not."""
+
+    @abstractmethod
+    def propose(self, size: int | None) -> Indices:
+        """The next batch: exactly `size` pulls, or at least one if the choice is left. Any prefix should be useful."""
+
+    def commit(self, arms: Indices) -> None:  # noqa: B027
+        """This batch has been asked. Whatever must not depend on its rewards is fixed now."""
+
+    def settle(self, arms: Indices, rewards: Vector) -> None:
+        """Take the oldest committed batch, which cancellations may have emptied. The rewards' order may be biased."""
+        self.seen.add(arms, rewards)
+
+    @abstractmethod
+    def decide(self) -> Verdict | None:
+        """Test the evidence. Nothing is ruled out elsewhere: batches whose results got mixed are tested as one."""
+
+    def step_through(self, arms: Indices, rewards: Vector) -> tuple[Verdict | None, int]:
+        """Settle and decide on rewards drawn one by one in the order asked; also, how many the verdict needed."""
+        self.settle(arms, rewards)
+        return self.decide(), len(arms)
+
+    def hint(self, arms: Indices, rewards: Vector) -> None:
+        """Take rewards that nobody asked for. They may shape estimates, and are never evidence."""
+        self.seen.add(arms, rewards)
+
+    def recall(self, arms: Indices, rewards: Vector) -> None:
+        """Take the complete data from before the first batch, once."""
+        self.hint(arms, rewards)
+
+    def best_guess(self) -> Answer:
+        """The answer to give if the run had to end now, with no guarantee; None if there is none."""
+        means, unseen = self.seen.means, self.seen.counts == 0
+        sign = self.setting.pieces.sign
+        if unseen.all():
+            return None
+        means[unseen] = sign * (sign * means[~unseen]).min()
+        return next((claims.answer for claims in self.setting.candidates(means)), None)
+
+    def standing(self) -> tuple[Mask, Mask]:
+        """The arms certified good so far, and those certified bad."""
+        none = np.zeros(self.setting.size, dtype=np.bool_)
+        return none, none
+
+    def forecast(self) -> float | None:
+        """About how many more samples a verdict needs, if the estimates are right; None if there is no telling."""
+        return None
+
+
+class Strategy(ABC):
+    """A sampling rule and a stopping rule, with their parameters and no state: usually a frozen dataclass."""
+
+    name: ClassVar[str]
+
+    @property
+    def proven(self) -> bool:
+        """Whether a wrong answer is proven to have probability at most δ."""
+        return False
+
+    @abstractmethod
+    def start(self, setting: Setting, delta: float) -> Learner:
+        """A new run. Raises `NotApplicable` for a question that the strategy cannot answer."""
+
+    def parameters(self) -> dict[str, Any]:
+        """What the log records, as JSON values. `from_parameters` must accept them in every later release."""
+        return asdict(self) if is_dataclass(self) else {}
+
+    @classmethod
+    def from_parameters(cls, parameters: dict[str, Any]) -> "Strategy":
+        """The strategy that a log records."""
+        return cls(**parameters)
+
+
+def interleaved(counts: Indices) -> Indices:
+    """A batch with these counts, in an order whose every prefix has nearly the same proportions."""
+    arms = np.repeat(np.arange(len(counts)), counts)
+    ranks = np.arange(len(arms)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return arms[np.argsort((ranks + 0.5) / counts[arms], kind="stable")]
+
+
+def apportioned(shares: Vector, size: int) -> Indices:
+    """Whole counts that sum to `size`, in proportion to non-negative `shares`, by largest remainders."""
+    exact = shares * (size / shares.sum())
+    counts = exact.astype(np.int64)
+    counts[np.argsort(counts - exact, kind="stable")[: size - counts.sum()]] += 1
+    return counts
