@@ -144,6 +144,6 @@ def interleaved(counts: Indices) -> Indices:
 def apportioned(shares: Vector, size: int) -> Indices:
     """Whole counts that sum to `size`, in proportion to non-negative `shares`, by largest remainders."""
     exact = shares * (size / shares.sum())
-    counts = exact.astype(np.int64)
+    counts: Indices = exact.astype(np.int64)
     counts[np.argsort(counts - exact, kind="stable")[: size - counts.sum()]] += 1
     return counts
