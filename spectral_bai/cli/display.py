@@ -1,0 +1,89 @@
+"""What the commands print. Users' names are never read as markup, nor sent to the terminal as control codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Protocol
+
+from spectral_bai.storage import to_json
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+class Advance(Protocol):
+    """Moves a progress bar to `completed`, with a note beside it."""
+
+    def __call__(self, completed: float, note: str = "") -> None: ...
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A console that prints text as it is. Into a file or a pipe, lines are not wrapped."""
+    from rich.console import Console
+
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def shown(value: object) -> str:
+    """Integers with separators, other numbers to 6 figures, and text with its control codes spelt out."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return f"{value:,}" if isinstance(value, Integral) else f"{float(value):.6g}"
+    return "" if value is None else _CONTROL.sub(lambda code: repr(code[0])[1:-1], str(value))
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    """Print a line."""
+    console().print(shown(text), style=style)
+
+
+def complain(text: str, label: str = "error") -> None:
+    """Print an error, or with another `label` a warning, on the standard error."""
+    console(stderr=True).print(f"{label}: {shown(text)}", style="red" if label == "error" else "yellow", soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    """Print one JSON value, with infinity as "inf"."""
+    print(to_json(value))
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Print rows of `shown` values, numbers to the right. Without a header, the first column holds labels."""
+    from rich import box
+    from rich.table import Table
+
+    body = list(rows)
+    table = Table(box=box.SIMPLE_HEAD if header else None, show_header=bool(header), show_edge=False, pad_edge=False)
+    for at, heading in enumerate(header or [""] * max(map(len, body), default=0)):
+        numeric = bool(header) and any(isinstance(row[at], Real) for row in body)
+        style = "bold" if not header and at == 0 else None
+        table.add_column(shown(heading), justify="right" if numeric else "left", overflow="fold", style=style)
+    for row in body:
+        table.add_row(*map(shown, row))
+    if title:
+        say()
+        say(title, "bold")
+    screen = console()
+    with screen.capture() as capture:
+        screen.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+@contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Advance]:
+    """A bar on the standard error, if that is a terminal, which goes when the work is done."""
+    if not sys.stderr.isatty():
+        yield lambda completed, note="": None
+        return
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, TextColumn("{task.fields[note]}", markup=False), console=console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task(description, total=total, note="")
+        yield lambda completed, note="": bar.update(task, completed=completed, note=shown(note))

@@ -1,0 +1,176 @@
+"""The options that describe a problem, declared once for every command that takes one."""
+
+import dataclasses
+import functools
+import inspect
+import os
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from spectral_bai import examples
+from spectral_bai.errors import InvalidInput
+from spectral_bai.files.graphs import read_graph
+from spectral_bai.files.means import parse_means, parse_names, read_arms, read_means, read_sigma
+from spectral_bai.files.sheets import Format
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.questions import AllGood, EpsilonBest, Question
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one parameter; typer sees its fields. Goes under `@app.command`."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {n: p.annotation for n, p in parameters.items() if dataclasses.is_dataclass(p.annotation)}
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in dataclasses.fields(group)})
+        command(**values)
+
+    flat = [
+        field.replace(kind=field.KEYWORD_ONLY)
+        for name, parameter in parameters.items()
+        for field in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
+    ]
+    gathered.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {field.name: field.annotation for field in flat}
+    return gathered
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatOptions:
+    """What a table's file may leave open."""
+
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The worksheet to read, if several would fit.")] = None
+    decimal: Annotated[
+        Literal["point", "comma"] | None, Option(help="The decimal mark, where 1,234 could be read two ways.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The text encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+
+    @property
+    def form(self) -> Format:
+        return Format(encoding=self.encoding, decimal=self.decimal, sheet=self.sheet)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SettingOptions(FormatOptions):
+    """The question, the graph and the noise."""
+
+    epsilon: Annotated[float | None, Option(help="ε: how far from the best a good arm may be.")] = None
+    all_good: Annotated[bool, Option("--all-good", help="Find every good arm, not just one.")] = False
+    multiplicative: Annotated[
+        bool, Option("--multiplicative", help="With --all-good: good means μ ≥ (1 − ε) max μ.")
+    ] = False
+    minimize: Annotated[bool, Option("--minimize", help="Small means are best.")] = False
+    sigma: Annotated[
+        str | None,
+        Option(
+            metavar="NUMBER|COLUMN", help="The noise's standard deviation, or the column that has one for each arm."
+        ),
+    ] = None
+    graph: Annotated[
+        Path | None, Option(metavar="FILE", help="An edge list, labelled matrix, Matrix Market or GraphML file.")
+    ] = None
+    smoothness: Annotated[float | None, Option(help="R: a known bound on μᵀLμ. Goes with --graph.")] = None
+    arm_column: Annotated[str | None, Option(metavar="NAME", help="The column of the arms' names.")] = None
+    weight_column: Annotated[
+        str | None, Option(metavar="NAME", help="The graph's column or attribute of weights, or 'none' for all 1.")
+    ] = None
+    graph_sheet: Annotated[str | None, Option(metavar="NAME", help="The worksheet that holds the graph.")] = None
+
+    def question(self) -> Question:
+        if self.epsilon is None:
+            raise InvalidInput("give --epsilon, how far from the best a good arm may be (0 for the best arm itself)")
+        if self.all_good:
+            return AllGood(self.epsilon, multiplicative=self.multiplicative, minimize=self.minimize)
+        if self.multiplicative:
+            raise InvalidInput("--multiplicative goes with --all-good")
+        return EpsilonBest(self.epsilon, minimize=self.minimize)
+
+    def graph_on(self, arms: Sequence[Hashable]) -> Any:
+        """The graph, as weights in the order of `arms`, or None."""
+        if self.graph is None:
+            if self.weight_column or self.graph_sheet:
+                raise InvalidInput("--weight-column and --graph-sheet go with --graph")
+            return None
+        form = dataclasses.replace(self.form, sheet=self.graph_sheet)
+        return read_graph(self.graph, arms, weight=self.weight_column, form=form)
+
+    def noise(self, table: str | None) -> float | dict[str, float] | None:
+        """σ, if given: a number, or the column of that name in the file `table`."""
+        if self.sigma is None:
+            return None
+        try:
+            return float(self.sigma)
+        except ValueError:
+            if table is None or not _is_file(table):
+                raise InvalidInput(
+                    f"--sigma must be a number, or a column of the file that lists the arms, not {self.sigma!r}"
+                ) from None
+        return read_sigma(table, self.sigma, arm_column=self.arm_column, form=self.form)
+
+    def arms_from(self, source: str) -> list[str]:
+        """The arms in a file, or typed as a list (a,b,c) or as a count."""
+        if _is_file(source):
+            return read_arms(source, arm_column=self.arm_column, form=self.form)
+        return parse_names(source)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MeansOptions:
+    example: Annotated[
+        Literal["paper", "slides"] | None, Option(help="A built-in instance; other options change its parts.")
+    ] = None
+    means: Annotated[
+        str | None, Option(metavar="FILE|LIST", help="A CSV, TSV or xlsx file, or a list: 1,0.5,0 or a=1,b=0.5.")
+    ] = None
+    mean_column: Annotated[str | None, Option(metavar="NAME", help="The column of the means.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProblemOptions(SettingOptions, _MeansOptions):
+    """A setting and its means."""
+
+    def problem(self, *, estimated: bool = False) -> Problem:
+        """The problem described, with σ = 1 unless it is given."""
+        if (self.example is None) == (self.means is None):
+            raise InvalidInput("give either --means or --example (try --example paper)")
+        noise = self.noise(self.means)
+        sigma = 1.0 if noise is None else noise
+        if self.means is None:
+            return self._example(sigma, estimated)
+        question = self.question()
+        if _is_file(self.means):
+            means = read_means(self.means, arm_column=self.arm_column, mean_column=self.mean_column, form=self.form)
+        else:
+            means = parse_means(self.means)
+        graph = self.graph_on(list(means))
+        return Problem(means, question, graph=graph, smoothness=self.smoothness, sigma=sigma, estimated=estimated)
+
+    def _example(self, sigma: Any, estimated: bool) -> Problem:
+        base = examples.paper() if self.example == "paper" else examples.slides()
+        asked = dataclasses.replace(
+            self,
+            epsilon=base.setting.pieces.margin if self.epsilon is None else self.epsilon,
+            all_good=self.all_good or isinstance(base.question, AllGood),
+        )
+        graph, smoothness = self.graph_on(base.arms), self.smoothness
+        if graph is None and base.setting.graph is not None:
+            graph, smoothness = base.setting.graph, base.smoothness if smoothness is None else smoothness
+        return Problem(
+            base.means, asked.question(), graph=graph, smoothness=smoothness, sigma=sigma, estimated=estimated
+        )
+
+
+def _is_file(source: str) -> bool:
+    """Whether `source` names a file, perhaps one that is not there, and is not a typed list."""
+    return os.path.exists(source) or bool(re.search(r"\.[A-Za-z]{3,4}$|^[^,=]*[/\\][^,=]*$", source))

@@ -1,0 +1,216 @@
+"""The one table reader: it finds the header, matches the columns, and gives them as names or as numbers."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from spectral_bai.arrays import Vector
+from spectral_bai.errors import InvalidInput
+from spectral_bai.files.decimals import is_number, parse_numbers
+from spectral_bai.files.output import unescaped
+from spectral_bai.files.sheets import HEAD, Format, Row, Sheet, listing, read_sheet
+from spectral_bai.storage import PathLike
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column to look for, headed `name` or else one of its `aliases`, in any case, spacing and punctuation.
+
+    A column that is `leading` may have any heading, if it is the only other one to the left of those recognised.
+    `option` is the command-line option that names another heading.
+    """
+
+    name: str
+    aliases: Sequence[str] = ()
+    required: bool = True
+    leading: bool = False
+    option: str | None = None
+
+    def headed(self, heading: str | None) -> "Column":
+        """This column under the heading that the user chose, if any."""
+        return self if heading is None else _Chosen(self.name, (heading,), option=self.option)
+
+    @property
+    def headings(self) -> Sequence[str]:
+        return (self.name, *self.aliases)
+
+
+class _Chosen(Column):
+    @property
+    def headings(self) -> Sequence[str]:
+        return self.aliases
+
+
+ARM = Column("arm", ("arms", "arm name", "arm id", "name", "id", "label", "node"), leading=True, option="--arm-column")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows below the header. Columns are asked for by their `Column.name`."""
+
+    sheet: Sheet
+    header: Row
+    positions: dict[str, int]
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.sheet.rows)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.positions
+
+    def place(self, row: int) -> str:
+        """The file and line of a row, for a message."""
+        return self.sheet.place(row)
+
+    def cells(self, column: str | int) -> list[str]:
+        """A column's text, by name or position, without the spaces around it; "" where a cell is blank."""
+        at = self.positions[column] if isinstance(column, str) else column
+        return [row[at].strip() if at < len(row) else "" for row in self.sheet.rows]
+
+    def names(self, column: str | int) -> list[str]:
+        """A column of names, which stay text. None may be blank."""
+        cells = self.cells(column)
+        if "" in cells:
+            what = column if isinstance(column, str) else "name"
+            raise InvalidInput(f"{self.place(cells.index(''))}: the {what} is missing")
+        text = "".join(cells)
+        if "\n" in text and self.sheet.separator:
+            row = next(row for row, cell in enumerate(cells) if "\n" in cell)
+            raise InvalidInput(f"{self.place(row)}: a name runs over several lines; is there a stray quotation mark?")
+        return cells if text.isascii() and "'" not in text else [as_name(cell) for cell in cells]
+
+    def numbers(
+        self, column: str, *, blank: float | None = None, subject: Callable[[int], str] | None = None
+    ) -> Vector:
+        """A column of finite numbers. Empty cells are refused, or read as `blank`. `subject(row)` words a refusal."""
+        cells = self.cells(column)
+        rows = range(len(cells)) if blank is None else [row for row, cell in enumerate(cells) if cell]
+        found = parse_numbers(
+            cells if blank is None else [cells[row] for row in rows],
+            lambda i: f"{self.place(rows[i])}: {subject(rows[i]) if subject else f'the {column}'}",
+            separator=self.sheet.separator,
+            decimal=self.decimal,
+        )
+        if blank is None:
+            return found
+        values = np.full(len(cells), blank)
+        values[rows] = found
+        return values
+
+    def others(self) -> list[int]:
+        """The positions of the columns that were not asked for, and hold something."""
+        unclaimed = (at for at in range(len(self.header)) if at not in self.positions.values())
+        return [at for at in unclaimed if any(at < len(row) and row[at].strip() for row in self.sheet.rows)]
+
+
+def as_name(cell: str) -> str:
+    """The name in a cell. An accent matches however it was composed."""
+    return unicodedata.normalize("NFC", unescaped(cell.strip()))
+
+
+def read_table(path: PathLike, columns: Sequence[Column], form: Format | None = None) -> Table:
+    """A CSV, TSV or workbook table with a header that names `columns`. It may have no rows."""
+    form = form or Format()
+    return headed_table(read_sheet(path, form, partial(header_fit, columns=columns)), columns, form)
+
+
+def header_fit(sheet: Sheet, columns: Sequence[Column]) -> int:
+    """The most of `columns` that any one row at the top names."""
+    return _find_header(sheet, columns)[0]
+
+
+def headed_table(sheet: Sheet, columns: Sequence[Column], form: Format) -> Table:
+    """The table under the row that names most of `columns`."""
+    at = _find_header(sheet, columns)[1]
+    header, body = sheet.rows[at], _below(sheet, at + 1)
+    if (
+        sheet.separator in (" ", "\t")
+        and body.rows
+        and all(len(row) == len(header) + 1 and row[-1] for row in body.rows)
+    ):
+        header = ("", *header)  # R leaves out the cell above its row names
+    positions = {}
+    for column in columns:
+        found = [position for position in _matches(header, column) if position not in positions.values()]
+        if len(found) > 1:
+            raise InvalidInput(f"{sheet.place(at)}: {len(found)} columns are headed {header[found[0]].strip()!r}")
+        if found:
+            positions[column.name] = found[0]
+    table = Table(body, header, positions, form.decimal)
+    leading = [column.name for column in columns if column.leading and column.name not in table]
+    if leading and positions:
+        left = [position for position in table.others() if position < max(positions.values())]
+        if len(left) == len(leading):
+            positions.update(zip(leading, left, strict=True))
+    if missing := [column for column in columns if column.required and column.name not in table]:
+        raise no_column(min(missing, key=lambda column: column.leading), sheet.source, header)
+    _check_widths(table)
+    return table
+
+
+def bare_table(sheet: Sheet, names: Sequence[str], form: Format) -> Table:
+    """A table without a header, whose columns are the first of `names`, in order."""
+    body = _below(sheet, sheet.comments)
+    filled = [at for at, cell in enumerate(body.rows[0]) if cell.strip()]
+    margin = next(at for at in range(filled[0] + 1) if any(at < len(row) and row[at].strip() for row in body.rows))
+    positions = dict(zip(names, range(margin, filled[-1] + 1), strict=False))
+    table = Table(body, ("",) * (margin + len(positions)), positions, form.decimal)
+    _check_widths(table)
+    return table
+
+
+def no_column(column: Column, source: str, header: Row) -> InvalidInput:
+    """The refusal of a table that lacks a column."""
+    remedy = f", or name the column with {column.option}" if column.option else ""
+    return InvalidInput(
+        f"{source}: no column is headed {column.headings[0]!r}; the headings seem to be "
+        f"{listing([cell.strip() for cell in header])}. Correct the header{remedy}"
+    )
+
+
+def heading_key(heading: str) -> str:
+    """A heading's letters and digits, in lower case."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold())) or heading.strip()
+
+
+def _matches(row: Row, column: Column) -> list[int]:
+    keys = [heading_key(cell) for cell in row]
+    wanted = next((key for key in map(heading_key, column.headings) if key in keys), None)
+    return [position for position, key in enumerate(keys) if key == wanted]
+
+
+def _find_header(sheet: Sheet, columns: Sequence[Column]) -> tuple[int, int]:
+    """How many columns the header names, and its row. Failing that, the first of the widest rows."""
+    rows, start = sheet.rows, sheet.comments
+    if 0 < start < len(rows) and len(rows[start - 1]) == len(rows[start]):
+        start -= 1  # NumPy writes its header as a comment
+    known = [set(map(heading_key, column.headings)) for column in columns]
+    best = (0, 0, 0)
+    for at, row in enumerate(rows[start : start + HEAD], start):
+        cells = [cell for cell in row[:200] if cell.strip()]
+        keys = set(map(heading_key, cells))
+        named = sum(not keys.isdisjoint(headings) for headings in known)
+        if named == 1 and any(map(is_number, cells)):
+            named = 0  # an arm may be called "mu"
+        if named or at >= sheet.comments:
+            best = max(best, (named, len(cells), -at))
+    return best[0], -best[2]
+
+
+def _below(sheet: Sheet, start: int) -> Sheet:
+    return replace(sheet, rows=sheet.rows[start:], lines=sheet.lines[start:], comments=0)
+
+
+def _check_widths(table: Table) -> None:
+    """A row with cells to spare has had a name or a number cut in two."""
+    width = len(table.header)
+    for at, row in enumerate(table.sheet.rows):
+        if len(row) > width and "".join(row[width:]).strip():
+            raise InvalidInput(
+                f"{table.place(at)}: {len(row)} cells, where the table has {width}: {listing(row)}. "
+                f"Put quotation marks around any name or number that holds {table.sheet.separator!r}"
+            )

@@ -1,0 +1,103 @@
+"""Reading and writing whole files, so that a fault is named and a write is never left half done."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Set
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from spectral_bai.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+PathLike: TypeAlias = str | os.PathLike[str]
+_Model = TypeVar("_Model", bound="BaseModel")
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The file's content."""
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
+
+
+def decode(data: bytes, path: PathLike, encoding: str | None = None) -> str:
+    """Text in the `encoding` given; otherwise in that of its byte-order mark, in UTF-8, or in Windows-1252."""
+    if encoding is not None:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError) as error:
+            raise InvalidInput(f"cannot read {path} as {encoding}: {error}") from None
+    from bs4.dammit import UnicodeDammit
+
+    return (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""
+
+
+def read_model(path: PathLike, model: type[_Model], what: str) -> _Model:
+    """A JSON file as a pydantic model. `what` names the kind of file in messages, as in "a certificate"."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate_json(decode(read_bytes(path), path))
+    except ValidationError as error:
+        first, *others = error.errors(include_url=False, include_input=False)
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"]).lstrip(".")
+        fault = f"{place}: {first['msg']}" if place else first["msg"]
+        more = f" (and {len(others):,} more)" if others else ""
+        raise InvalidInput(f"{path} is damaged, or is not {what}: {fault}{more}") from None
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a destination that cannot take a file, before any long work that would go there."""
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise InvalidInput(f"cannot write {path}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise InvalidInput(f"cannot write {path}: it is a folder or a device")
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    """Replace the file in one step, text as UTF-8. After an error or Ctrl-C the old content is still there."""
+    import safer
+
+    try:
+        check_writable(path)
+        # A scratch file that we name gets the usual permissions; one that `safer` names is private.
+        scratch = Path(path).resolve().with_name(f".spectral-bai-{os.urandom(8).hex()}.tmp")
+        with safer.open(Path(path), "wb", temp_file=scratch) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InvalidInput(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's types: arrays as lists, sets as sorted lists, infinity as "inf", and NaN as None."""
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biuf" and np.isfinite(value).all():
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Set):
+        return sorted(
+            map(plain, value), key=lambda item: (0, item) if isinstance(item, int | float) else (1, str(item))
+        )
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return str(value)
+
+
+def to_json(value: Any, *, indent: int | None = None) -> str:
+    """Strict JSON of `plain(value)`."""
+    return json.dumps(plain(value), indent=indent, allow_nan=False)
