@@ -72,7 +72,7 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
         with safer.open(Path(path), "wb", temp_file=scratch) as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
-            os.fsync(file.fileno())
+            os.fsync(file.fileno())  # type: ignore[attr-defined]
     except OSError as error:
         raise InvalidInput(f"cannot write {path}: {error.strerror or error}") from None
 

@@ -53,7 +53,8 @@ def parse_numbers(
                 "say which with --decimal point or --decimal comma"
             )
     if not (finite := np.isfinite(values)).all():
-        raise InvalidInput(f"{subject(int(finite.argmin()))} is {cells[finite.argmin()]!r}, which is too large")
+        row = int(finite.argmin())
+        raise InvalidInput(f"{subject(row)} is {cells[row][:60]!r}, which is too large")
     return values
 
 

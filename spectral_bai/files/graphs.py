@@ -5,14 +5,18 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from scipy import sparse
+
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.graph_tables import UNWEIGHTED, from_table, which_weight
+from spectral_bai.files.matrices import check_matched_by_position, check_no_weight_chosen
 from spectral_bai.files.sheets import Format, listing
 from spectral_bai.files.table import as_name
 from spectral_bai.graphs import weight_matrix
 from spectral_bai.model.arms import Arms
 from spectral_bai.model.graph import Graph
-from spectral_bai.model.graph_input import check_size, from_matrix, from_networkx
+from spectral_bai.model.graph_input import Listing, check_size, from_networkx
 from spectral_bai.storage import PathLike, decode, read_bytes
 
 if TYPE_CHECKING:
@@ -49,8 +53,7 @@ def read_graph(
 def _matrix_market(text: str, source: str, arms: Arms, weight: str | None) -> Graph:
     from scipy.io import mminfo, mmread
 
-    if weight is not None:
-        raise InvalidInput(f"{source} is a matrix, so it has no column of weights to choose")
+    check_no_weight_chosen(source, weight)
     content = text.strip().encode() + b"\n"
     try:
         rows, columns, entries, *_ = mminfo(io.BytesIO(content))
@@ -63,7 +66,12 @@ def _matrix_market(text: str, source: str, arms: Arms, weight: str | None) -> Gr
             f"{source} declares a {rows:,} × {columns:,} matrix with {entries:,} entries, "
             + ("more than it holds" if rows == columns == len(arms) else f"but there are {len(arms):,} arms")
         )
-    return from_matrix(matrix, arms, source)
+    if matrix.dtype.kind == "c":
+        raise InvalidInput(f"{source}: weights must be real numbers, not complex")
+    check_matched_by_position(source, arms)
+    listed = sparse.coo_array(matrix)  # repeats are kept apart, so that they count once
+    heads, tails = listed.row.astype(np.int64), listed.col.astype(np.int64)
+    return Listing(arms, heads, tails, listed.data.astype(np.float64), lambda _: source, matrix=True).graph()
 
 
 def _graphml(data: bytes, source: str, arms: Arms, weight: str | None) -> Graph:
@@ -98,10 +106,11 @@ def _networkx_edges(text: str, source: str, arms: Arms, weight: str | None) -> G
     import networkx as nx
 
     try:
-        graph = nx.parse_edgelist(text.splitlines(), comments=None, nodetype=as_name, create_using=nx.MultiGraph)
+        # No line holds a line break, so nothing is a comment: # may be part of a name.
+        graph = nx.parse_edgelist(text.splitlines(), comments="\n", create_using=nx.MultiGraph)
     except TypeError as error:
         raise InvalidInput(f"{source} is not a valid networkx edge list: {error}") from None
-    return _attributed(graph, source, arms, weight)
+    return _attributed(nx.relabel_nodes(graph, as_name), source, arms, weight)
 
 
 def _attributed(graph: Any, source: str, arms: Arms, weight: str | None) -> Graph:
@@ -119,4 +128,7 @@ def _attributed(graph: Any, source: str, arms: Arms, weight: str | None) -> Grap
         raise InvalidInput(
             f"{source}: no edge has the attribute {weight!r}; they have {listing(list(present)) or 'none'}"
         )
+    for head, tail, attributes in edges:
+        if weight not in attributes and head != tail:
+            raise InvalidInput(f"{source}: the edge between {head!r} and {tail!r} has no {weight!r}, but others do")
     return from_networkx(graph, arms, source, weight)

@@ -26,6 +26,7 @@ MAX_COUNTED_ARMS = 10**7
 
 _ARM = replace(ARM, required=False)
 _MEAN = Column("mean", ("means", "mu", "μ", "mean value", "mean reward", "average", "value"), option="--mean-column")
+_NOISE = {"sigma", "σ", "sd", "std", "stdev", "noise"}
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "overall"}
 
 
@@ -68,13 +69,7 @@ def parse_means(text: str) -> dict[str, float]:
     items = [item.rpartition("=") for item in body.strip().removesuffix(separator or "").split(separator)]
     if not items:
         raise InvalidInput("the list of means is empty")
-    if (
-        separator == ","
-        and re.search(r"\d,\d", body)
-        and re.search(r", ", body)
-        and "=" not in body
-        and "." not in body
-    ):
+    if separator == "," and "." not in body and re.search(r"\d,\d", body) and re.search(r"\d,? +\d", body):
         raise InvalidInput(f"the commas in {text!r} may be decimal marks; write 0.5,1.5 or 0,5;1,5")
     named = any(equals for _, equals, _ in items)
     names = [as_name(name) if named else str(at) for at, (name, _, _) in enumerate(items)]
@@ -83,7 +78,7 @@ def parse_means(text: str) -> dict[str, float]:
         [value for _, _, value in items],
         lambda at: f"{text[:60]!r} is neither a file nor a list of means: item {at + 1}",
         separator=separator or " ",
-        decimal=None if separator == ";" else "point",
+        decimal="comma" if separator == ";" and "," in body else "point",
     )
     return dict(zip(names, values.tolist(), strict=True))
 
@@ -108,11 +103,11 @@ def _by_arm(table: Table, column: str) -> dict[str, float]:
 
 
 def _names(table: Table) -> list[str]:
-    sheet: Sheet = table.sheet
+    sheet = table.sheet
     if not len(table):
         raise InvalidInput(f"{sheet.source} has a header but no arms")
     if "arm" not in table:
-        if any(not all(map(is_number, table.cells(at))) or at < max(table.positions.values()) for at in table.others()):
+        if any(_may_hold_names(table, at) for at in table.others()):
             raise no_column(ARM, sheet.source, table.header)
         _check_no_gap(sheet)
         return list(map(str, range(len(table))))
@@ -128,12 +123,21 @@ def _names(table: Table) -> list[str]:
     return names
 
 
+def _may_hold_names(table: Table, at: int) -> bool:
+    if heading_key(table.header[at]) in _NOISE:
+        return False
+    cells = table.cells(at)
+    measured = all(map(is_number, cells)) and not all(map(str.isdigit, cells))
+    return at < max(table.positions.values()) or (len(set(cells)) == len(cells) and not measured)
+
+
 def _check_no_gap(sheet: Sheet) -> None:
     """Where position is the only name, skipping a blank row would renumber the arms below it."""
-    steps = [after - before for before, after in zip(sheet.lines, sheet.lines[1:], strict=False)]
-    if len(set(steps)) > 1:
-        row = steps.index(max(steps)) + 1
-        raise InvalidInput(f"{sheet.place(row)}: the row above is blank, and the arms have no names; is one missing?")
+    for row, line in enumerate(sheet.lines):
+        if line != sheet.lines[0] + row:
+            raise InvalidInput(
+                f"{sheet.place(row)}: the row above is blank, and the arms have no names; is one missing?"
+            )
 
 
 def _check_typed(names: Sequence[str], what: str) -> None:

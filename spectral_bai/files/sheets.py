@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal, TypeAlias
 
@@ -43,6 +43,10 @@ class Sheet:
     def place(self, row: int) -> str:
         """Where a row stands, for a message."""
         return f"{self.source}, {'line' if self.separator else 'row'} {self.lines[row]}"
+
+    def below(self, start: int) -> "Sheet":
+        """The rows from `start` on."""
+        return replace(self, rows=self.rows[start:], lines=self.lines[start:], comments=0)
 
 
 def read_sheet(path: PathLike, form: Format, fit: Callable[[Sheet], int], data: bytes | None = None) -> Sheet:
@@ -108,7 +112,8 @@ def _worksheet(data: bytes, source: str, wanted: str | None, fit: Callable[[Shee
         if wanted is not None and wanted not in book.sheet_names:
             raise InvalidInput(f"{source} has no sheet {wanted!r}; its sheets are {listing(book.sheet_names)}")
         for name in book.sheet_names if wanted is None else [wanted]:
-            cells = (tuple(map(_text, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            values = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            cells = (tuple(map(_text, row)) for row in values)
             if rows := {number: row for number, row in enumerate(cells, 1) if "".join(row).strip()}:
                 sheets[name] = Sheet(f"{source}, sheet {name!r}", list(rows.values()), list(rows))
     except CalamineError as error:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -126,14 +126,10 @@ def header_fit(sheet: Sheet, columns: Sequence[Column]) -> int:
 def headed_table(sheet: Sheet, columns: Sequence[Column], form: Format) -> Table:
     """The table under the row that names most of `columns`."""
     at = _find_header(sheet, columns)[1]
-    header, body = sheet.rows[at], _below(sheet, at + 1)
-    if (
-        sheet.separator in (" ", "\t")
-        and body.rows
-        and all(len(row) == len(header) + 1 and row[-1] for row in body.rows)
-    ):
-        header = ("", *header)  # R leaves out the cell above its row names
-    positions = {}
+    header, body = sheet.rows[at], sheet.below(at + 1)
+    if _lacks_corner(header, body, columns):
+        header = ("", *header)
+    positions: dict[str, int] = {}
     for column in columns:
         found = [position for position in _matches(header, column) if position not in positions.values()]
         if len(found) > 1:
@@ -154,7 +150,7 @@ def headed_table(sheet: Sheet, columns: Sequence[Column], form: Format) -> Table
 
 def bare_table(sheet: Sheet, names: Sequence[str], form: Format) -> Table:
     """A table without a header, whose columns are the first of `names`, in order."""
-    body = _below(sheet, sheet.comments)
+    body = sheet.below(sheet.comments)
     filled = [at for at, cell in enumerate(body.rows[0]) if cell.strip()]
     margin = next(at for at in range(filled[0] + 1) if any(at < len(row) and row[at].strip() for row in body.rows))
     positions = dict(zip(names, range(margin, filled[-1] + 1), strict=False))
@@ -201,8 +197,12 @@ def _find_header(sheet: Sheet, columns: Sequence[Column]) -> tuple[int, int]:
     return best[0], -best[2]
 
 
-def _below(sheet: Sheet, start: int) -> Sheet:
-    return replace(sheet, rows=sheet.rows[start:], lines=sheet.lines[start:], comments=0)
+def _lacks_corner(header: Row, body: Sheet, columns: Sequence[Column]) -> bool:
+    """R's `write.table` puts no heading above its row names."""
+    leading = [column for column in columns if column.leading]
+    if body.separator not in (" ", "\t") or len(leading) != 1 or _matches(header, leading[0]):
+        return False
+    return all(len(row) == len(header) + 1 and row[-1] for row in body.rows)
 
 
 def _check_widths(table: Table) -> None:

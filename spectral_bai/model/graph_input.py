@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -53,13 +52,16 @@ class Listing:
         entries = np.flatnonzero(proper & (weights > 0) if self.matrix else proper)
         heads, tails = self.heads[entries], self.tails[entries]
         keys = np.minimum(heads, tails) * size + np.maximum(heads, tails)
-        edges, first, edge_of, listed = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        edges, first, edge_of = np.unique(keys, return_index=True, return_inverse=True)
         first = entries[first]
         clash = abs(weights[entries] - weights[first][edge_of]) > AGREEMENT * weights[entries]
         if clash.any():
             raise self._clash(int(entries[clash.argmax()]), int(first[edge_of[clash.argmax()]]))
-        if self.matrix and (listed == 1).any():
-            raise self._clash(int(first[listed.argmin()]), None)
+        if self.matrix:
+            listed = np.zeros((2, len(edges)), dtype=np.bool_)
+            listed[(heads < tails).astype(np.intp), edge_of] = True
+            if not (both_ways := listed.all(axis=0)).all():
+                raise self._clash(int(first[both_ways.argmin()]), None)
         kept = weights[first] > 0
         return Graph(size, edges[kept] // size, edges[kept] % size, weights[first][kept])
 
@@ -80,7 +82,7 @@ class Listing:
     def _clash(self, entry: int, other: int | None) -> InvalidInput:
         head, tail = self._ends(entry)
         here, there = self.weights[entry], 0.0 if other is None else self.weights[other]
-        if self.matrix:
+        if self.matrix and (other is None or self.heads[other] != self.heads[entry]):
             return InvalidInput(
                 f"{self.place(entry)}: the matrix is not symmetric: from {head!r} to {tail!r} it has {here:.12g}, but "
                 f"the other way {there:.12g}. A similarity has no direction; (W + Wᵀ)/2 is one way to remove it"
@@ -96,13 +98,13 @@ def as_graph(graph: Any, arms: Arms) -> Graph:
     """A networkx graph or a labelled DataFrame, matched by name, or a dense or sparse matrix, matched by position."""
     check_size(len(arms))
     if isinstance(graph, Graph):
-        _check_shape((graph.size, graph.size), arms, "the graph")
+        _check_shape((graph.size, graph.size), arms)
         return graph
     if hasattr(graph, "is_multigraph"):
         return from_networkx(graph, arms)
     if hasattr(graph, "columns") and hasattr(graph, "index"):
         return _from_frame(graph, arms)
-    return from_matrix(graph, arms)
+    return _from_matrix(graph, arms)
 
 
 def positions(names: Sequence[Hashable], arms: Arms, place: Callable[[int], str]) -> Indices:
@@ -131,18 +133,9 @@ def from_networkx(graph: Any, arms: Arms, source: str = "the graph", weight: str
     heads, tails = (positions([edge[end] for edge in edges], arms, lambda _: source) for end in (0, 1))
     values = [data.get(weight, 1.0) for _, _, data in edges]
     for (head, tail, _), value in zip(edges, values, strict=True):
-        if not isinstance(value, float | int | Real):
+        if not isinstance(value, float):
             number(value, f"{source}: the weight of the edge between {head!r} and {tail!r}")
     return Listing(arms, heads, tails, np.array(values, dtype=np.float64), lambda _: source).graph()
-
-
-def from_matrix(matrix: Any, arms: Arms, source: str = "the graph") -> Graph:
-    """A K × K matrix of weights, in the arms' order."""
-    if not sparse.issparse(matrix):
-        matrix = _dense(matrix, source)
-    _check_shape(matrix.shape, arms, source)
-    order = np.arange(len(arms))
-    return from_labelled(matrix, order, order, arms, lambda _: source)
 
 
 def from_labelled(matrix: Any, rows: Indices, columns: Indices, arms: Arms, place: Callable[[int], str]) -> Graph:
@@ -154,6 +147,13 @@ def from_labelled(matrix: Any, rows: Indices, columns: Indices, arms: Arms, plac
     return Listing(arms, heads, tails, entries.data, lambda entry: place(int(entries.row[entry])), matrix=True).graph()
 
 
+def _from_matrix(matrix: Any, arms: Arms) -> Graph:
+    matrix = matrix if sparse.issparse(matrix) else _dense(matrix)
+    _check_shape(matrix.shape, arms)
+    order = np.arange(len(arms))
+    return from_labelled(matrix, order, order, arms, lambda _: "the graph")
+
+
 def _from_frame(frame: Any, arms: Arms) -> Graph:
     if frame.shape[0] != frame.shape[1]:
         raise InvalidInput(
@@ -162,27 +162,27 @@ def _from_frame(frame: Any, arms: Arms) -> Graph:
         )
     rows = matrix_labels(list(frame.index), arms, lambda _: "the graph's index")
     columns = matrix_labels(list(frame.columns), arms, lambda _: "the graph's columns")
-    return from_labelled(_dense(frame, "the graph"), rows, columns, arms, lambda _: "the graph")
+    return from_labelled(_dense(frame), rows, columns, arms, lambda _: "the graph")
 
 
-def _dense(matrix: Any, source: str) -> Any:
+def _dense(matrix: Any) -> Any:
     if np.ma.is_masked(matrix):
-        raise InvalidInput(f"{source} has masked weights; fill them with 0 where there is no edge")
+        raise InvalidInput("the graph has masked weights; fill them with 0 where there is no edge")
     try:
         array = np.asarray(matrix)
         if array.ndim:
             return array.astype(np.float64) if array.dtype.kind == "O" else array
     except (TypeError, ValueError) as error:
-        raise InvalidInput(f"{source} is not a matrix of numbers: {error}") from None
+        raise InvalidInput(f"the graph is not a matrix of numbers: {error}") from None
     raise InvalidInput(
-        f"{source} must be a networkx graph or a matrix of weights, not {type(matrix).__name__} "
+        f"the graph must be a networkx graph or a matrix of weights, not {type(matrix).__name__} "
         "(spectral_bai.files.read_graph reads a file)"
     )
 
 
-def _check_shape(shape: tuple[int, ...], arms: Arms, source: str) -> None:
+def _check_shape(shape: tuple[int, ...], arms: Arms) -> None:
     if shape != (len(arms), len(arms)):
         raise InvalidInput(
-            f"{source} has shape {' × '.join(map(str, shape))}, but a matrix of weights on these arms is "
+            f"the graph has shape {' × '.join(map(str, shape))}, but a matrix of weights on these arms is "
             f"{len(arms)} × {len(arms)}"
         )

@@ -1,0 +1,114 @@
+"""Weight matrices held in tables, with the arms' names along the top and down the side, or with no names at all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spectral_bai.arrays import Matrix
+from spectral_bai.errors import InvalidInput
+from spectral_bai.files.decimals import is_number, parse_numbers
+from spectral_bai.files.sheets import HEAD, Format, Row, Sheet, listing
+from spectral_bai.files.table import Table, as_name
+from spectral_bai.model.arms import Arms
+from spectral_bai.model.graph import Graph
+from spectral_bai.model.graph_input import from_labelled, matrix_labels
+
+
+def from_matrix_sheet(sheet: Sheet, arms: Arms, form: Format) -> Graph | None:
+    """The sheet's graph, if it holds a matrix."""
+    if _is_unlabelled(sheet, arms):
+        check_matched_by_position(sheet.source, arms)
+        body, order = sheet.below(sheet.comments), np.arange(len(arms))
+        names = list(map(str, arms.names))
+        return from_labelled(_weights(body, 0, names, names, form), order, order, arms, body.place)
+    at = matrix_header(sheet, arms)
+    if at is None:
+        return None
+    body = sheet.below(at + 1)
+    margin = _margin(body.rows[0])
+    side, top = Table(body, (), {}).names(margin), _labels(sheet.rows[at], body.rows[0])[1]
+    if set(side) != set(top):
+        rows_only, columns_only = sorted(set(side) - set(top)), sorted(set(top) - set(side))
+        raise InvalidInput(
+            f"{sheet.source}: the matrix's rows and columns have different names. Only in a row: "
+            f"{listing(rows_only) or 'none'}. Only in a column: {listing(columns_only) or 'none'}"
+        )
+    rows, columns = matrix_labels(side, arms, body.place), matrix_labels(top, arms, lambda _: sheet.place(at))
+    return from_labelled(_weights(body, margin + 1, side, top, form), rows, columns, arms, body.place)
+
+
+def matrix_header(sheet: Sheet, arms: Arms) -> int | None:
+    """The row that lists most of the labels of the rows under it. Unlike an edge, it has no arm in its corner."""
+    known = set(arms.names)
+    for at in range(sheet.comments, min(len(sheet.rows) - 1, sheet.comments + HEAD)):
+        below = sheet.rows[at + 1 : at + 1 + HEAD]
+        margin = _margin(below[0])
+        corner, top = _labels(sheet.rows[at], below[0])
+        if corner not in known and len(below[0]) > margin + 1 and 2 * len(top) > len(below):
+            side = {as_name(row[margin]) for row in below if margin < len(row)}
+            if 2 * len(side.intersection(top)) > len(below):
+                return at
+    return None
+
+
+def check_matched_by_position(source: str, arms: Arms) -> None:
+    """Refuse a matrix without names if its row n could be the nth arm listed, or another arm that is called n."""
+    for first in (0, 1):
+        numbers = tuple(map(str, range(first, first + len(arms))))
+        if set(arms.names) == set(numbers) and tuple(arms.names) != numbers:
+            raise InvalidInput(
+                f"{source} has no names, and the arms are numbered but not listed in order, so its first row could be "
+                f"arm {arms.names[0]!r} or arm {numbers[0]!r}. List the arms in order, or give an edge list"
+            )
+
+
+def check_no_weight_chosen(source: str, weight: str | None) -> None:
+    """Refuse an option that a matrix would leave without effect."""
+    if weight is not None:
+        raise InvalidInput(f"{source} is a matrix, so it has no column of weights to choose")
+
+
+def _is_unlabelled(sheet: Sheet, arms: Arms) -> bool:
+    rows, size = sheet.rows[sheet.comments :], len(arms)
+    if len(rows) != size or any(len(row) != size for row in rows) or not all(map(is_number, rows[0])):
+        return False
+    if size in (2, 3) and set(arms.names).issuperset(as_name(cell) for row in rows for cell in row[:2]):
+        if rows == list(zip(*rows, strict=True)):  # 0,1,0 / 1,0,1 / 0,1,0 is one graph as a matrix, another as edges
+            raise InvalidInput(
+                f"{sheet.source} could be a matrix or a list of edges. Add the header source,target,weight, "
+                "or the arms' names along the top and down the side"
+            )
+        return False
+    return True
+
+
+def _margin(row: Row) -> int:
+    """The column of the row's label."""
+    return next(column for column, cell in enumerate(row) if cell.strip())
+
+
+def _labels(header: Row, first: Row) -> tuple[str, list[str]]:
+    """The corner cell, which R leaves out, and the columns' labels."""
+    cells = [""] * (len(header) < len(first)) + [as_name(cell) for cell in header[_margin(first) :]]
+    while cells and not cells[-1]:
+        cells.pop()
+    return "".join(cells[:1]), cells[1:]
+
+
+def _weights(body: Sheet, start: int, side: Sequence[str], top: Sequence[str], form: Format) -> Matrix:
+    """The cells from column `start` on. A blank is 0, and so is a dash or NA on the diagonal."""
+    size, cells = len(top), []
+    for at, row in enumerate(body.rows):
+        if len(row) < start + size or "".join(row[start + size :]).strip():
+            raise InvalidInput(f"{body.place(at)}: {len(row) - start} weights, but the matrix has {size} columns")
+        entries = [cell.strip() or "0" for cell in row[start : start + size]]
+        if not is_number(entries[own := top.index(side[at])]):
+            entries[own] = "0"
+        cells += entries
+    weights = parse_numbers(
+        cells,
+        lambda cell: f"{body.place(cell // size)}: the weight in column {top[cell % size]!r}",
+        separator=body.separator,
+        decimal=form.decimal,
+    )
+    return weights.reshape(size, size)
