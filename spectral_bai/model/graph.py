@@ -57,9 +57,14 @@ class Graph:
         """L, dense."""
         return self.laplacian.toarray()
 
+    @cached_property
+    def trace(self) -> float:
+        """tr L."""
+        return 2 * float(self.weights.sum())
+
     def times_laplacian(self, rows: Matrix) -> Matrix:
         """Lv for a vector v, or for each row v of a matrix."""
-        if self.size**2 < 50 * self.laplacian.nnz:  # where BLAS beats the sparse product
+        if self.size**2 < 100 * len(self.weights):  # where BLAS beats the sparse product
             return rows @ self.dense_laplacian
         return np.asarray(rows @ self.laplacian)
 

@@ -141,6 +141,16 @@ class Pieces:
                 return int(self.pair(arms[nearest], rivals[nearest] if nearest < len(claims.good) else arms[nearest]))
         return next((int(piece) for piece in claims.polyhedra if self.depth(piece, means) >= 0), None)
 
+    def lipschitz(self, means: Vector) -> float:
+        """Λ = max (μ_a − θμ_b + e)²/(2θ²): Lemma 9 of Kocák & Garivier, extended to a multiplicative ε.
+
+        For polyhedra it is the like figure from their rows, which sets a step size and is no proven constant.
+        """
+        ends = np.array([means.argmax(), means.argmin()])
+        moves = [abs(self.pair_gaps(means, ends, ends[::-1])).max() / min(self.theta, 1.0)]
+        moves += [(abs(bounds - rows @ means) / abs(rows).max(axis=1)).max() for rows, bounds in self.polyhedra]
+        return float(max(moves) ** 2 / 2)
+
     def describe(self, piece: int, names: Sequence[Hashable]) -> Piece:
         """The piece with that id, in terms of the arms' names."""
         arm, rival = divmod(int(piece), self.size)

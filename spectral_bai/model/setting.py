@@ -9,7 +9,7 @@ import numpy as np
 from spectral_bai.arrays import Answer, Vector, read_only
 from spectral_bai.errors import InvalidInput
 from spectral_bai.model.arms import Arms
-from spectral_bai.model.graph import MAX_ARMS_WITH_GRAPH, Graph
+from spectral_bai.model.graph import Graph
 from spectral_bai.model.graph_input import as_graph
 from spectral_bai.model.numbers import number
 from spectral_bai.model.pieces import Claims, Piece
@@ -33,8 +33,6 @@ class Setting:
         self.sigma = read_only(_sigma(sigma, arms))
         self.variances = read_only(self.sigma * self.sigma)
         self.smoothness = _smoothness(smoothness, has_graph=graph is not None)
-        if graph is not None and len(arms) > MAX_ARMS_WITH_GRAPH:
-            raise InvalidInput(f"with a graph the limit is {MAX_ARMS_WITH_GRAPH:,} arms, and there are {len(arms):,}")
         self.given_graph: Graph | None = None if graph is None else as_graph(graph, arms)
         constrains = self.given_graph is not None and len(self.given_graph.weights) and self.smoothness < math.inf
         self.graph: Graph | None = self.given_graph if constrains else None
@@ -55,6 +53,15 @@ class Setting:
     def describe(self, piece: int) -> Piece:
         """The piece with that id, in terms of the arms' names."""
         return self.pieces.describe(piece, self.arms.names)
+
+    def identify(self, piece: Piece) -> int:
+        """The id of a piece that is given by names."""
+        if piece.kind != "polyhedron":
+            rival = piece.rival if piece.kind == "pair" else piece.arm
+            return int(self.pieces.pair(self.arms.position(piece.arm), self.arms.position(rival)))
+        if piece.number is None or piece.number not in range(len(self.pieces.polyhedra)):
+            raise InvalidInput(f"the question has no {piece}")
+        return self.size**2 + piece.number
 
     def is_smooth(self, means: Vector) -> bool:
         """Whether μᵀLμ ≤ R, up to rounding."""

@@ -6,7 +6,7 @@ replies = nature.cheapest(claims)          # the same for O(K) pieces of an answ
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,11 +39,6 @@ class Replies(ABC):
     def floors(self) -> Vector:
         """Lower bounds on the costs that hold whatever the error in λ_p."""
 
-    @property
-    def overreach(self) -> float:
-        """The share of its cost that a response may have saved by lying outside its piece, within solver tolerance."""
-        return 0.0
-
     @abstractmethod
     def gradient(self, mixture: Vector) -> Vector:
         """Σ_p q_p d_p with d_p = (λ_p − μ)²/2: the gradient of Σ_p q_p g_p in w. Empty pieces must have q_p = 0."""
@@ -51,6 +46,28 @@ class Replies(ABC):
     @abstractmethod
     def witness(self, place: int) -> Witness:
         """The response within `pieces[place]`."""
+
+    def overreach(self, mixture: Vector) -> float:
+        """The share of its cost that a mixture saves by lying outside its pieces, within the solver's tolerance.
+
+        No point of a piece costs less than its floor, so the shortfall prices the violation.
+        """
+        played = mixture > 0
+        shares, costs = mixture[played], self.costs[played]
+        total = shares @ costs
+        return float(shares @ np.maximum(self.floors[played] - costs, 0.0) / total) if total > 0 else 0.0
+
+
+class DifferentiableReplies(Replies):
+    """Replies with the derivatives that Newton's method needs. The matrices are sparse if there is no graph."""
+
+    @abstractmethod
+    def jacobian(self) -> Any:
+        """The P × K matrix whose rows are the d_p."""
+
+    @abstractmethod
+    def curvature(self, mixture: Vector, accuracy: float) -> Any:
+        """−Σ_p q_p ∇²g_p, a K × K matrix, to about that relative accuracy."""
 
 
 class Nature(ABC):

@@ -1,0 +1,1 @@
+"""Nature's side of the game: best responses, by cvxpy and by analysis."""

@@ -1,0 +1,136 @@
+"""The analytic oracle: the closed form where its response is smooth enough, and Lagrange's method elsewhere."""
+
+from functools import cached_property
+
+import numpy as np
+
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.model.pieces import NONE, Claims
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles import pair_search
+from spectral_bai.oracles.graph_free import FreeLevels, FreePairs
+from spectral_bai.oracles.interface import DifferentiableReplies, Nature, Oracle
+from spectral_bai.oracles.joined import Joined, Part
+from spectral_bai.oracles.lagrange import THIN, LagrangePairs, saturating_gamma
+from spectral_bai.oracles.pencil import Pencil
+from spectral_bai.oracles.polyhedra import LagrangePolyhedra
+
+
+class WarmStarts:
+    """The multipliers that the last call found, by piece."""
+
+    def __init__(self) -> None:
+        self._pieces, self._values = NONE, np.empty(0)
+
+    def recall(self, pieces: Indices) -> Vector:
+        """The last value for each piece, or 0."""
+        if not len(self._pieces):
+            return np.zeros(len(pieces))
+        places = self._pieces.searchsorted(pieces)
+        return self._values.take(places, mode="clip") * (self._pieces.take(places, mode="clip") == pieces)
+
+    def keep(self, pieces: Indices, values: Vector) -> None:
+        order = pieces.argsort()
+        self._pieces, self._values = pieces[order], values[order]
+
+
+class AnalyticOracle(Oracle):
+    """Best responses by analysis. It remembers each piece's last γ, to start the next search from."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self.warm = {LagrangePairs: WarmStarts(), LagrangePolyhedra: WarmStarts()}
+
+    def at(self, means: Vector, precisions: Vector) -> "AnalyticNature":
+        return AnalyticNature(self, means, precisions)
+
+
+class AnalyticNature(Nature):
+    """All responses to one vector of precisions share one eigendecomposition, made when the first needs it."""
+
+    def __init__(self, oracle: AnalyticOracle, means: Vector, precisions: Vector) -> None:
+        self.setting, self.means, self._warm = oracle.setting, means, oracle.warm
+        # A weight of 0 is the limit of tiny ones, and this is tiny enough to change no digit of a cost.
+        self.precisions = np.maximum(precisions, 1e-100 * (precisions.max() or 1.0))
+
+    @cached_property
+    def _pencil(self) -> Pencil:
+        assert self.setting.graph is not None
+        return Pencil.of(self.setting.graph, self.means, self.precisions)
+
+    def respond(self, pieces: Indices) -> DifferentiableReplies:
+        catalogue, means, precisions = self.setting.pieces, self.means, self.precisions
+        everywhere = np.arange(len(pieces))
+        if catalogue.polyhedra:
+            free = LagrangePolyhedra(self.setting, means, precisions, Pencil.without_graph(precisions), pieces)
+            parts = self._within_graph(everywhere, free, LagrangePolyhedra)
+        elif (is_pair := pieces % (catalogue.size + 1)).all():
+            parts = self._within_graph(everywhere, FreePairs(catalogue, means, precisions, pieces), LagrangePairs)
+        else:
+            pairs, levels = everywhere[is_pair > 0], everywhere[is_pair == 0]
+            parts = self._within_graph(pairs, FreePairs(catalogue, means, precisions, pieces[pairs]), LagrangePairs)
+            free_levels = FreeLevels(catalogue, means, precisions, pieces[levels])
+            parts += self._within_graph(levels, free_levels, LagrangePolyhedra)
+        return parts[0][1] if len(parts) == 1 else Joined(pieces, parts)
+
+    def _within_graph(
+        self,
+        places: Indices,
+        free: FreePairs | FreeLevels | LagrangePolyhedra,
+        kind: type[LagrangePairs] | type[LagrangePolyhedra],
+    ) -> list[Part]:
+        """Kocák & Garivier, Lemma 5: a graph-free response stands if it is smooth; otherwise S(λ) = R."""
+        setting, graph = self.setting, self.setting.graph
+        if graph is None:
+            return [(places, free)]
+        centred = graph.centred(self.means)
+        bend = graph.times_laplacian(centred)
+        roughness = graph.roughness(self.means) + free.added_roughness(graph, bend)
+        rough = (roughness > setting.smoothness).nonzero()[0]
+        if not len(rough):
+            return [(places, free)]
+        pieces, pencil, warm = free.pieces[rough], self._pencil, self._warm[kind]
+        guess = np.minimum(warm.recall(pieces) * pencil.tau, pencil.gamma_limit)
+        bound = kind(setting, self.means, self.precisions, pencil, pieces, guess, roughness[rough])
+        warm.keep(pieces, bound.gamma / pencil.tau)
+        return [(places, bound)] if len(rough) == len(places) else [(places, free), (places[rough], bound)]
+
+    def cheapest(self, claims: Claims) -> DifferentiableReplies:
+        setting, catalogue, good = self.setting, self.setting.pieces, claims.good
+        if len(good) <= 3:
+            return self.respond(catalogue.refuting(claims))
+        if setting.graph is not None:
+            pairs = self._cheapest_pairs_on_graph(good)
+        else:
+            if len(good) * catalogue.size <= pair_search.TABLE_SIZE:
+                table = pair_search.cost_table(catalogue, self.means, self.precisions, good)
+                pairs = pair_search.cheapest_in_table(catalogue, table, good)
+            else:
+                pairs = pair_search.cheapest_by_search(catalogue, self.means, self.precisions, good)
+            pairs = pair_search.spread_over_ties(catalogue, self.means, setting.variances, pairs)
+        return self.respond(np.union1d(pairs, catalogue.level(claims.bad)))
+
+    def _cheapest_pairs_on_graph(self, good: Indices) -> Indices:
+        """The graph only raises a cost, so a pair that is dear enough without it need not be solved with it."""
+        catalogue = self.setting.pieces
+        table = pair_search.cost_table(catalogue, self.means, self.precisions, good)
+        likeliest = self.respond(pair_search.cheapest_in_table(catalogue, table, good)).costs.min()
+        rows, rivals = np.nonzero((table <= 1.5 * likeliest) & np.isfinite(table))
+        table[rows, rivals] = self.respond(catalogue.pair(good[rows], rivals)).costs
+        return pair_search.cheapest_in_table(catalogue, table, good)
+
+    def nearest_smooth(self) -> tuple[Vector, float]:
+        """The λ with λᵀLλ ≤ R that is nearest to the means, and its cost g₀ = ½ Σ w_a (λ_a − μ_a)²."""
+        graph = self.setting.graph
+        if graph is None or (roughness := graph.roughness(self.means)) <= self.setting.smoothness:
+            return self.means, 0.0
+        pencil, room = self._pencil, np.array([max(self.setting.smoothness, THIN * roughness)])
+        energies = pencil.s * (pencil.a * pencil.z0) ** 2
+
+        def evaluate(gamma: Vector) -> tuple[Vector, Vector, Vector]:
+            h = pencil.h(gamma)
+            return (h * h) @ energies, room, 2 * (h * h * h) @ (pencil.s * energies)
+
+        gamma = saturating_gamma(evaluate, np.zeros(1), pencil.gamma_limit)
+        shift = pencil.modes @ (-2 * gamma * pencil.h(gamma)[0] * pencil.s * pencil.z0)
+        return self.means + shift, float(self.precisions @ (shift * shift) / 2)

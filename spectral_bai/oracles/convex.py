@@ -1,0 +1,209 @@
+"""The cvxpy oracle: each best response is the definition itself, a QCQP, solved by Clarabel and then verified."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from spectral_bai import bounds
+from spectral_bai.arrays import Indices, Matrix, Vector
+from spectral_bai.errors import SolverFailure
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.interface import Nature, Oracle, Replies, Witness
+
+_GOOD, _ACCEPTABLE = 2e-8, 1e-4
+"""Relative distances between a response's cost and its floor: one that ends the attempts, and the most tolerated."""
+
+
+class Outcome(NamedTuple):
+    """One piece's response as a shift λ − μ, with multipliers, cost and floor."""
+
+    shift: Vector
+    gamma: float
+    nu: Vector
+    cost: float
+    floor: float
+
+
+def run_clarabel(program: Any, **options: float) -> Any:
+    """Solve a compiled program and return Clarabel's result as cvxpy reads it back, whatever its status.
+
+    This skips the copying and warnings of `Problem.solve`: callers verify the result and do not trust the status.
+    """
+    data, chain, inverse = program.get_problem_data(cp.CLARABEL, enforce_dpp=True, solver_opts=options)
+    return chain.invert(chain.solve_via_data(program, data, solver_opts=options), inverse)
+
+
+class Program:
+    """min ½ Σ w_a r_a² subject to Ar ≥ b − Aμ and ‖B(μ + r)‖ ≤ √R, in r = λ − μ, for pieces of so many rows.
+
+    It is parametrised (DPP), and so compiled once.
+    """
+
+    def __init__(self, setting: Setting, rows: int, level_shape: bool) -> None:
+        size = setting.size
+        self.shift, self.weights = cp.Variable(size), cp.Parameter(size, nonneg=True)
+        self.gaps = cp.Parameter(size if level_shape else rows)
+        if level_shape:
+            # Row l is  own·r + others_l r_l ≥ gap_l: K parameters, where a dense A would need K².
+            self.own, self.others, own_shift = cp.Parameter(size), cp.Parameter(size), cp.Variable()
+            self.polyhedron = own_shift + cp.multiply(self.others, self.shift) >= self.gaps
+            constraints = [self.polyhedron, own_shift == self.own @ self.shift]
+        else:
+            self.rows = cp.Parameter((rows, size))
+            self.polyhedron = self.rows @ self.shift >= self.gaps
+            constraints = [self.polyhedron]
+        if setting.graph is not None:
+            self.steps, self.radius = cp.Parameter(len(setting.graph.weights)), cp.Parameter()
+            self.stiffness = math.sqrt(setting.graph.weights.mean())
+            self.ball = cp.SOC(self.radius, (setting.graph.incidence / self.stiffness) @ self.shift + self.steps)
+            constraints.append(self.ball)
+        self.problem = cp.Problem(cp.Minimize(self.weights @ cp.square(self.shift) / 2), constraints)
+
+
+class CvxpyOracle(Oracle):
+    """Best responses by cvxpy and Clarabel, with one compiled program for each shape of piece."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        self._programs: dict[tuple[int, bool], Program] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CvxpyOracle, (self.setting,)  # a solved program cannot be pickled
+
+    def program(self, rows: int, level_shape: bool) -> Program:
+        if (rows, level_shape) not in self._programs:
+            self._programs[rows, level_shape] = Program(self.setting, rows, level_shape)
+        return self._programs[rows, level_shape]
+
+    def at(self, means: Vector, precisions: Vector) -> "CvxpyNature":
+        return CvxpyNature(self, means, precisions)
+
+
+class CvxpyNature(Nature):
+    def __init__(self, oracle: CvxpyOracle, means: Vector, precisions: Vector) -> None:
+        self.oracle, self.setting, self.means = oracle, oracle.setting, means
+        self.precisions = np.maximum(precisions, 1e-13 * (precisions.max() or 1.0))  # the floors divide by them
+
+    def respond(self, pieces: Indices) -> "CvxpyReplies":
+        return CvxpyReplies(self.means, pieces, [self._verified(piece) for piece in pieces.tolist()])
+
+    def _verified(self, piece: int) -> Outcome:
+        """Clarabel's tolerances are partly absolute, so a poor result is solved again in the units that it revealed."""
+        rows, limits = self.setting.pieces.polyhedron(piece)
+        gaps = limits - rows @ self.means
+        distances = gaps / abs(rows).max(axis=1)
+        if distances.max() <= 0 and self.setting.is_smooth(self.means):
+            return Outcome(np.zeros(len(self.means)), 0.0, np.zeros(len(gaps)), 0.0, 0.0)
+        length = max(distances.max(), self._distance_to_smooth)
+        cost = length**2 * self.precisions[rows[distances.argmax()] != 0].min() / 2
+        negligible = 1e-5 * length**2 * self.precisions.max()
+        attempts: list[tuple[float, Outcome]] = []
+        for tolerance, caution in ((1e-9, 0.99), (1e-11, 0.99), (1e-11, 0.8), (1e-9, 0.5)):
+            outcome = self._solve(piece, rows, gaps, length, max(cost, negligible / 100), tolerance, caution)
+            if outcome is None:
+                cost = max(100 * cost, negligible * 1e3)
+                continue
+            if outcome.cost == math.inf:
+                return outcome
+            error = abs(outcome.cost - outcome.floor) / (outcome.cost + negligible)
+            attempts.append((error, outcome))
+            if error <= _GOOD:
+                break
+            cost = outcome.cost
+        error, best = min(attempts, key=lambda attempt: attempt[0], default=(math.inf, None))
+        if best is None or error > _ACCEPTABLE:
+            raise SolverFailure(f"Clarabel found no verifiable response within '{self.setting.describe(piece)}'")
+        return best
+
+    @cached_property
+    def _distance_to_smooth(self) -> float:
+        """How far the means move if they are shrunk until they are smooth: a unit of length."""
+        graph = self.setting.graph
+        if graph is None or self.setting.is_smooth(self.means):
+            return 0.0
+        shrinkage = 1 - math.sqrt(self.setting.smoothness / graph.roughness(self.means))
+        return float(shrinkage * abs(graph.centred(self.means)).max())
+
+    def _solve(
+        self, piece: int, rows: Matrix, gaps: Vector, length: float, cost: float, tolerance: float, caution: float
+    ) -> Outcome | None:
+        """Solve with shifts in units of `length` and the objective in units of `cost`."""
+        graph = self.setting.graph
+        arm, rival = divmod(piece, self.setting.size)
+        is_level = arm == rival
+        program = self.oracle.program(len(rows), is_level)
+        row_lengths = np.ones(len(rows)) if is_level else abs(rows).max(axis=1)
+        values = {program.weights: self.precisions * (length**2 / cost)}
+        if is_level:
+            own, sums = np.arange(len(self.means)) == arm, rows.sum(axis=0)
+            # Arm k's own place holds the empty row 0 ≥ −1.
+            values[program.own], values[program.others] = own * rows[0, arm], np.where(own, -rows[0, arm], sums)
+            values[program.gaps] = np.insert(gaps / length, arm, -1.0)
+        else:
+            values[program.rows], values[program.gaps] = rows / row_lengths[:, None], gaps / (length * row_lengths)
+        if graph is not None:
+            unit = length * program.stiffness
+            steps = graph.incidence @ graph.centred(self.means)
+            # No cheap response is this rough, and a vast radius would ruin the scaling.
+            radius = min(math.sqrt(self.setting.smoothness), 1e3 * (np.linalg.norm(steps) + unit * len(steps) ** 0.5))
+            values[program.steps], values[program.radius] = steps / unit, np.array(radius / unit)
+        for parameter, value in values.items():
+            parameter.save_value(value)
+        result = run_clarabel(
+            program.problem,
+            tol_gap_abs=tolerance,
+            tol_gap_rel=tolerance,
+            tol_feas=tolerance,
+            max_step_fraction=caution,
+        )
+        if result.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE):
+            empty = Outcome(np.zeros(len(self.means)), 0.0, np.zeros(len(gaps)), math.inf, math.inf)
+            return empty if result.status == cp.INFEASIBLE or caution < 0.9 else None
+        if result.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+            return None
+        shift = length * result.primal_vars[program.shift.id]
+        duals = np.maximum(np.ravel(result.dual_vars[program.polyhedron.id]), 0.0)
+        nu = (np.delete(duals, arm) if is_level else duals) * (cost / length) / row_lengths
+        gamma = 0.0
+        if graph is not None:
+            pressure = max(float(np.ravel(result.dual_vars[program.ball.id])[0]), 0.0) * cost / unit
+            gamma = pressure / (2 * max(radius, 1e-8 * unit))  # ‖Bλ‖ ≤ √R, restated as λᵀLλ ≤ R
+        return self._priced(shift, gamma, nu, rows, gaps)
+
+    def _priced(self, shift: Vector, gamma: float, nu: Vector, rows: Matrix, gaps: Vector) -> Outcome:
+        """The response with its cost and a floor. The floor holds for any v; if λ is a poor one, try the best."""
+        setting, graph, pull = self.setting, self.setting.graph, nu @ rows
+        cost = float(self.precisions @ (shift * shift) / 2)
+
+        def floor_at(v: Vector) -> float:
+            arguments = v[None], np.array([gamma]), pull[None], np.array([nu @ gaps])
+            return float(bounds.cost_floors(setting, self.means, self.precisions, *arguments)[0])
+
+        floor = floor_at(shift)
+        if graph is not None and floor < cost * (1 - _GOOD):
+            system = sparse.diags_array(self.precisions) + 2 * gamma * graph.laplacian
+            force = pull - 2 * gamma * graph.times_laplacian(graph.centred(self.means))
+            floor = max(floor, floor_at(np.asarray(spsolve(system.tocsc(), force))))
+        return Outcome(shift, gamma, nu, cost, floor)
+
+
+class CvxpyReplies(Replies):
+    def __init__(self, means: Vector, pieces: Indices, outcomes: list[Outcome]) -> None:
+        self.means, self.pieces, self._outcomes = means, pieces, outcomes
+        self.costs = np.array([outcome.cost for outcome in outcomes])
+
+    @property
+    def floors(self) -> Vector:
+        return np.array([outcome.floor for outcome in self._outcomes])
+
+    def gradient(self, mixture: Vector) -> Vector:
+        return np.asarray(mixture @ np.array([outcome.shift for outcome in self._outcomes]) ** 2 / 2)
+
+    def witness(self, place: int) -> Witness:
+        shift, gamma, nu, _, _ = self._outcomes[place]
+        return Witness(self.means + shift, gamma, nu)

@@ -1,0 +1,177 @@
+"""Best responses in closed form, where λᵀLλ ≤ R is absent or slack. Each moves only a few arms."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.model.graph import Graph
+from spectral_bai.model.pieces import Pieces
+from spectral_bai.oracles.interface import DifferentiableReplies, Witness
+
+
+class Moves(NamedTuple):
+    """The non-zero entries of the P × K matrix λ_p − μ. `slide` spans the moves that keep the active rows tight."""
+
+    places: Indices
+    arms: Indices
+    shifts: Vector
+    slide: Vector
+
+
+class SparseReplies(DifferentiableReplies):
+    """Responses given by their few moves. The precisions must be positive."""
+
+    def __init__(self, catalogue: Pieces, means: Vector, precisions: Vector, pieces: Indices) -> None:
+        self.catalogue, self.means, self.precisions, self.pieces = catalogue, means, precisions, pieces
+        self.arm, self.rival = catalogue.arms_of(pieces)
+
+    @property
+    @abstractmethod
+    def moves(self) -> Moves: ...
+
+    @abstractmethod
+    def _multipliers(self, place: int, shift: Vector) -> Vector: ...
+
+    @property
+    def floors(self) -> Vector:
+        return self.costs
+
+    def gradient(self, mixture: Vector) -> Vector:
+        places, arms, shifts, _ = self.moves
+        return np.bincount(arms, mixture[places] * shifts * shifts, len(self.means)) / 2
+
+    def witness(self, place: int) -> Witness:
+        places, arms, shifts, _ = self.moves
+        own = places == place
+        shift = np.bincount(arms[own], shifts[own], len(self.means)).astype(np.float64)
+        return Witness(self.means + shift, 0.0, self._multipliers(place, shift))
+
+    def jacobian(self) -> Any:
+        return self._matrix(self.moves.shifts**2 / 2)
+
+    def curvature(self, mixture: Vector, accuracy: float) -> Any:
+        """−∇²g = (r ∘ z)(r ∘ z)ᵀ / zᵀΩz, with r = λ − μ and z the slide."""
+        places, arms, shifts, slide = self.moves
+        inertia = self._by_piece(self.precisions[arms] * slide * slide)
+        factor = self._matrix(shifts * slide * np.sqrt(mixture[places] / inertia[places]))
+        return factor.T @ factor
+
+    def _by_piece(self, entries: Vector) -> Vector:
+        return np.bincount(self.moves.places, entries, len(self.pieces)).astype(np.float64, copy=False)
+
+    def _matrix(self, entries: Vector) -> Any:
+        return sparse.csr_array((entries, self.moves[:2]), shape=(len(self.pieces), len(self.means)))
+
+
+def pair_costs(catalogue: Pieces, means: Vector, precisions: Vector, arm: Indices, rival: Indices) -> Vector:
+    """Kocák & Garivier, Corollary 1, for any θ: g = gap²/(2s) with s = 1/w_k + θ²/w_l, or 0 if the gap is negative."""
+    gaps = np.maximum(catalogue.pair_gaps(means, arm, rival), 0.0)
+    return gaps * gaps / (2 / precisions[arm] + 2 * catalogue.theta**2 / precisions[rival])
+
+
+class FreePairs(SparseReplies):
+    """Kocák & Garivier, Lemma 3, for any θ: λ_k = μ_k − ν/w_k and λ_l = μ_l + θν/w_l, with ν = gap/s."""
+
+    def __init__(self, catalogue: Pieces, means: Vector, precisions: Vector, pieces: Indices) -> None:
+        super().__init__(catalogue, means, precisions, pieces)
+        self.gaps = catalogue.pair_gaps(means, self.arm, self.rival)
+        shortfall = np.maximum(self.gaps, 0.0)
+        arm_give, rival_give = 1 / precisions[self.arm], catalogue.theta / precisions[self.rival]
+        self.nu = shortfall / (arm_give + catalogue.theta * rival_give)
+        self.costs = self.nu * shortfall / 2
+        pull = catalogue.sign * self.nu
+        self.arm_shift, self.rival_shift = -pull * arm_give, pull * rival_give
+
+    @cached_property
+    def moves(self) -> Moves:
+        places = np.arange(len(self.pieces))
+        return Moves(
+            np.concatenate([places, places]),
+            np.concatenate([self.arm, self.rival]),
+            np.concatenate([self.arm_shift, self.rival_shift]),
+            np.array([self.catalogue.theta, 1.0]).repeat(len(places)),
+        )
+
+    def added_roughness(self, graph: Graph, bend: Vector) -> Vector:
+        """S(λ) − S(μ) = 2rᵀLμ + rᵀLr for each response, given `bend` = Lμ."""
+        laplacian, arm, rival, down, up = graph.dense_laplacian, self.arm, self.rival, self.arm_shift, self.rival_shift
+        degrees = laplacian.diagonal()
+        at_arm = 2 * (bend[arm] + up * laplacian[arm, rival]) + down * degrees[arm]
+        return down * at_arm + up * (2 * bend[rival] + up * degrees[rival])
+
+    def _multipliers(self, place: int, shift: Vector) -> Vector:
+        return self.nu[place : place + 1]
+
+
+class FreeLevels(SparseReplies):
+    """A bad arm k made good: the n best other arms are levelled to t, and λ_k = θt − e (Al Marjani et al.).
+
+    In terms of the depths x_a = max μ − μ_a and u = max μ − t, and with G = θ max μ − e − μ_k,
+
+        u = (θ w_k G + Σ_{a≤n} w_a x_a) / (θ² w_k + Σ_{a≤n} w_a),
+
+    where n is the first index with u ≤ x_{n+1}. Prefix sums and a bisection find it for all levels at once.
+    """
+
+    def __init__(self, catalogue: Pieces, means: Vector, precisions: Vector, pieces: Indices) -> None:
+        super().__init__(catalogue, means, precisions, pieces)
+        self._moves = self._level()
+        self.costs = self._by_piece(precisions[self._moves.arms] * self._moves.shifts**2) / 2
+
+    @property
+    def moves(self) -> Moves:
+        return self._moves
+
+    def _level(self) -> Moves:
+        theta, sign, size = self.catalogue.theta, self.catalogue.sign, len(self.means)
+        order = np.argsort(-sign * self.means, kind="stable")
+        depths = sign * (self.means[order[0]] - self.means)
+        sorted_depths = np.append(depths[order], np.inf)
+        masses, moments = np.cumsum(self.precisions[order]), np.cumsum((self.precisions * depths)[order])
+        places = np.flatnonzero(
+            self.catalogue.pair_gaps(self.means, self.arm, self.catalogue.best_rivals(self.means, self.arm)) < 0
+        )
+        arm = self.arm[places]
+        gap, own_weight = -self.catalogue.pair_gaps(self.means, arm, order[:1]), self.precisions[arm]
+        own_rank = np.argsort(order)[arm]
+
+        def depth_of_level(last: Indices) -> Vector:
+            skipped = own_weight * (own_rank <= last)  # arm k is never among the levelled
+            moment, mass = moments[last] - skipped * depths[arm], masses[last] - skipped
+            return (theta * own_weight * gap + moment) / (theta**2 * own_weight + mass)
+
+        low, last = np.zeros(len(arm), dtype=np.int64), np.full(len(arm), size - 1)
+        while (low < last).any():
+            middle = (low + last) // 2
+            enough = depth_of_level(middle) <= sorted_depths[middle + 1]
+            low, last = np.where(enough, low, middle + 1), np.where(enough, middle, last)
+
+        level = depth_of_level(last)
+        owner, ranks = ragged_ranges(last + 1)
+        others = ranks != own_rank[owner]
+        owner, ranks = owner[others], ranks[others]
+        return Moves(
+            np.concatenate([places, places[owner]]),
+            np.concatenate([arm, order[ranks]]),
+            sign * np.concatenate([gap - theta * level, np.minimum(sorted_depths[ranks] - level[owner], 0.0)]),
+            np.array([theta, 1.0]).repeat([len(arm), len(owner)]),
+        )
+
+    def added_roughness(self, graph: Graph, bend: Vector) -> Vector:
+        """S(λ) − S(μ) = 2rᵀLμ + rᵀLr for each response, given `bend` = Lμ."""
+        shifts = np.zeros((len(self.pieces), len(self.means)))
+        shifts[self.moves.places, self.moves.arms] = self.moves.shifts
+        return np.asarray(np.vecdot(shifts, 2 * bend + graph.times_laplacian(shifts)))
+
+    def _multipliers(self, place: int, shift: Vector) -> Vector:
+        return np.delete(abs(self.precisions * shift), self.arm[place]) / self.catalogue.theta
+
+
+def ragged_ranges(lengths: Indices) -> tuple[Indices, Indices]:
+    """The pairs (i, j) with 0 ≤ j < lengths[i], in order."""
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    return owner, np.arange(len(owner)) - (np.cumsum(lengths) - lengths)[owner]

@@ -1,0 +1,57 @@
+"""Replies of several kinds, seen as one."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.oracles.interface import DifferentiableReplies, Witness
+
+Part = tuple[Indices, DifferentiableReplies]
+"""Ascending places in the whole, and the replies for them."""
+
+
+class Joined(DifferentiableReplies):
+    """Where parts share a place, the later one counts."""
+
+    def __init__(self, pieces: Indices, parts: list[Part]) -> None:
+        self.pieces, self._parts = pieces, parts
+        self.costs, self._owner = np.empty(len(pieces)), np.empty(len(pieces), dtype=np.int64)
+        for number, (places, replies) in enumerate(parts):
+            self.costs[places], self._owner[places] = replies.costs, number
+
+    @cached_property
+    def floors(self) -> Vector:
+        floors = np.empty(len(self.pieces))
+        for places, replies in self._parts:
+            floors[places] = replies.floors
+        return floors
+
+    def _shares(self, mixture: Vector) -> list[tuple[DifferentiableReplies, Vector]]:
+        shares = [(replies, mixture[at] * (self._owner[at] == n)) for n, (at, replies) in enumerate(self._parts)]
+        return [(replies, share) for replies, share in shares if share.any()] or shares[:1]
+
+    def gradient(self, mixture: Vector) -> Vector:
+        return np.asarray(sum(replies.gradient(share) for replies, share in self._shares(mixture)))
+
+    def curvature(self, mixture: Vector, accuracy: float) -> Any:
+        first, *others = (replies.curvature(share, accuracy) for replies, share in self._shares(mixture))
+        return sum(others, start=first)
+
+    def jacobian(self) -> Any:
+        blocks = [replies.jacobian() for _, replies in self._parts]
+        if all(sparse.issparse(block) for block in blocks):
+            rows, start = np.empty(len(self.pieces), dtype=np.int64), 0
+            for places, _ in self._parts:
+                rows[places], start = start + np.arange(len(places)), start + len(places)
+            return sparse.vstack(blocks, format="csr")[rows]
+        whole = np.empty((len(self.pieces), blocks[0].shape[1]))
+        for (places, _), block in zip(self._parts, blocks, strict=True):
+            whole[places] = block.toarray() if sparse.issparse(block) else block
+        return whole
+
+    def witness(self, place: int) -> Witness:
+        places, replies = self._parts[self._owner[place]]
+        return replies.witness(int(np.searchsorted(places, place)))

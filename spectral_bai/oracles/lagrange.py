@@ -1,0 +1,205 @@
+"""Best responses by Lagrange's method: Lemmas 5 and 6 of Kocák & Garivier, corrected and solved in the pencil's modes.
+
+For a given γ, the Lagrangian ½ Σ w (λ − μ)² + γ(λᵀLλ − R) has a minimiser λ(γ) over the piece's polyhedron, and its
+roughness S(γ) does not increase with γ. The best response is λ(0) if S(0) ≤ R, and otherwise has S(γ) = R.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spectral_bai import bounds
+from spectral_bai.arrays import ROUNDING, Indices, Matrix, Vector
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.interface import DifferentiableReplies, Witness
+from spectral_bai.oracles.pencil import Pencil
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_BLOCK = 24_000
+"""Pieces × modes in one block of the search, so that its arrays stay in the processor's cache."""
+THIN = 1e-15
+"""A piece without interior gets this share of S(0) as room, since its multiplier would be infinite."""
+
+
+def saturating_gamma(
+    evaluate: Callable[[Vector], tuple[Vector, Vector, Vector]], gamma: Vector, limit: float
+) -> Vector:
+    """Solve S(γ) = R within [0, limit], for several pieces at once. The last call of `evaluate` is at the result.
+
+    `evaluate` returns S − S_min, R − S_min and −S′/2. Newton's method runs on 1/√(S − S_min), which is concave and
+    nearly linear while the active rows stay the same; a bracket guards the steps across a change of rows.
+    """
+    low, high = np.full(len(gamma), -1.0), np.full(len(gamma), np.inf)
+    for iteration in range(200):
+        height, room, descent = evaluate(gamma)
+        step = height * (np.sqrt(height / room) - 1) / (descent + 1e-150 * (height + room) / limit)
+        proposal = np.minimum(np.maximum(gamma + step, 0.0), limit)
+        moving = abs(proposal - gamma) > 1e-10 * gamma
+        if iteration >= 4:  # plain Newton steps nearly always suffice, so the guards start late
+            too_rough = height > room
+            low, high = np.where(too_rough, gamma, low), np.where(too_rough, high, gamma)
+            moving &= low < high * (1 - 1e-10)
+            if iteration % 4 == 3:  # S_min may be unknown, and then Newton's steps towards a far root are short
+                proposal = np.where(np.isinf(high) & (step > gamma / 10), np.minimum(30 * proposal, limit), proposal)
+            middle = np.where(low > 0, np.sqrt(abs(low)) * np.sqrt(np.minimum(high, limit)), high / 30)
+            proposal = np.where((low < proposal) & (proposal < high), proposal, middle)
+            proposal = np.where(moving, proposal, gamma)
+        if not moving.any() or iteration == 199:
+            break
+        gamma = proposal
+    return gamma
+
+
+class LagrangeReplies(DifferentiableReplies):
+    """Responses λ_p = μ + V·move_p."""
+
+    gamma: Vector
+
+    def __init__(self, setting: Setting, means: Vector, precisions: Vector, pencil: Pencil, pieces: Indices) -> None:
+        self.setting, self.means, self.precisions, self.pencil, self.pieces = setting, means, precisions, pencil, pieces
+
+    @property
+    @abstractmethod
+    def shifts(self) -> Matrix:
+        """λ_p − μ, a row a piece."""
+
+    @abstractmethod
+    def _nu(self, place: int) -> Vector: ...
+
+    @abstractmethod
+    def _pulls(self) -> tuple[Matrix, Vector]:
+        """Aᵀν and νᵀ(b − Aμ) of each piece."""
+
+    @abstractmethod
+    def _normals(self, places: Indices) -> tuple[Matrix, "NDArray[Any]"]:
+        """For these pieces, h times a basis of the active constraints' normals, orthonormal under h; and their owners."""
+
+    @cached_property
+    def floors(self) -> Vector:
+        return bounds.cost_floors(self.setting, self.means, self.precisions, self.shifts, self.gamma, *self._pulls())
+
+    @cached_property
+    def _halved_squares(self) -> Matrix:
+        return self.shifts * self.shifts / 2
+
+    def gradient(self, mixture: Vector) -> Vector:
+        return mixture @ self._halved_squares
+
+    def jacobian(self) -> Matrix:
+        return self._halved_squares
+
+    def witness(self, place: int) -> Witness:
+        return Witness(self.means + self.shifts[place], float(self.gamma[place]), self._nu(place))
+
+    def curvature(self, mixture: Vector, accuracy: float) -> Matrix:
+        """−∇²g = diag(r) P diag(r), with P the inverse of Ω + 2γL along the active constraints and r = λ − μ."""
+        places = np.flatnonzero(mixture)
+        shifts = self.shifts[places] * np.sqrt(mixture[places])[:, None]
+        return self.pencil.curvature(self.gamma[places], shifts, *self._normals(places), accuracy)
+
+
+class LagrangePairs(LagrangeReplies):
+    """Pieces of one row, cᵀλ ≥ b. With c̃ = Vᵀc and m = a z₀,
+
+        h = 1/(a + 2γs),   ν = max(0, (b − cᵀμ + 2γ Σ c̃ h s z₀) / Σ c̃²h),   z = h(m + νc̃),   S(γ) = Σ s z².
+
+    If ν > 0 and c is orthogonal to the kernel of L, S cannot fall below S_min = b²/(cᵀL⁺c) = ε²/(effective resistance),
+    and the piece is empty when that exceeds R. `guess` is a start for γ, and `free_roughness` is S(0).
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        means: Vector,
+        precisions: Vector,
+        pencil: Pencil,
+        pieces: Indices,
+        guess: Vector,
+        free_roughness: Vector,
+    ) -> None:
+        super().__init__(setting, means, precisions, pencil, pieces)
+        self.arm, self.rival = setting.pieces.arms_of(pieces)
+        self.gaps = setting.pieces.pair_gaps(means, self.arm, self.rival)
+        self.gamma, self.nu, self.costs = np.empty((3, len(pieces)))
+        self._blocks = [
+            slice(at, at + 1 + _BLOCK // len(means)) for at in range(0, len(pieces), 1 + _BLOCK // len(means))
+        ]
+        for block in self._blocks:
+            self._search(block, guess[block], THIN * free_roughness[block])
+
+    def _contrasts(self, rows: slice | Indices) -> Matrix:
+        catalogue, modes = self.setting.pieces, self.pencil.modes
+        return catalogue.sign * (catalogue.theta * modes[self.rival[rows]] - modes[self.arm[rows]])
+
+    def _least_roughness(self, block: slice, contrasts: Matrix) -> Vector:
+        graph, kernel, margin = self.setting.graph, self.pencil.kernel, self.setting.pieces.margin
+        assert graph is not None
+        resistances = contrasts[:, kernel:] ** 2 @ (1 / self.pencil.s[kernel:])
+        if kernel > 1:
+            resistances[graph.components[self.arm[block]] != graph.components[self.rival[block]]] = np.inf
+        return margin**2 / resistances
+
+    def _search(self, block: slice, guess: Vector, least_room: Vector) -> None:
+        pencil, smoothness, gaps = self.pencil, self.setting.smoothness, self.gaps[block]
+        s, contrasts = pencil.s, self._contrasts(block)
+        m, bend = pencil.a * pencil.z0, 2 * s * pencil.z0
+        least = self._least_roughness(block, contrasts)
+        empty = least > smoothness * (1 + 1e-10)
+        h = nu = pushed = s  # replaced by each evaluation
+
+        def evaluate(gamma: Vector) -> tuple[Vector, Vector, Vector]:
+            nonlocal h, nu, pushed
+            h = pencil.h(gamma)
+            pushed = h * contrasts
+            give = np.vecdot(pushed, contrasts)
+            nu = np.maximum((gaps + gamma * (pushed @ bend)) / give, 0.0)
+            z = h * m + nu[:, None] * pushed
+            sz = s * z
+            tight = np.sign(nu)
+            descent = 2 * (np.vecdot(h * sz, sz) - tight * np.vecdot(pushed, sz) ** 2 / give)
+            floor = tight * least
+            room = np.maximum(smoothness - floor, least_room)
+            height = np.vecdot(sz, z) - floor
+            # Within rounding of R, or of an empty piece's limit, there is nothing left to solve.
+            settled = (abs(height - room) <= 4 * ROUNDING * smoothness) | empty
+            return np.where(settled, room, abs(height)), room, abs(descent)
+
+        gamma = saturating_gamma(evaluate, np.where(empty, pencil.gamma_limit, guess), pencil.gamma_limit)
+        moves = nu[:, None] * pushed - gamma[:, None] * bend * h
+        self.gamma[block], self.nu[block] = gamma, nu
+        self.costs[block] = np.where(empty, np.inf, (moves * moves) @ pencil.a / 2)
+
+    def _moves(self, rows: slice | Indices) -> Matrix:
+        pencil, gamma = self.pencil, self.gamma[rows]
+        force = self.nu[rows, None] * self._contrasts(rows) - gamma[:, None] * (2 * pencil.s * pencil.z0)
+        return pencil.h(gamma) * force
+
+    @cached_property
+    def shifts(self) -> Matrix:
+        return np.concatenate([self._moves(block) for block in self._blocks]) @ self.pencil.modes.T
+
+    def _nu(self, place: int) -> Vector:
+        return self.nu[place : place + 1]
+
+    def _pulls(self) -> tuple[Matrix, Vector]:
+        catalogue, places = self.setting.pieces, np.arange(len(self.pieces))
+        pulls = np.zeros((len(places), len(self.means)))
+        pulls[places, self.arm] = -catalogue.sign * self.nu
+        pulls[places, self.rival] = catalogue.sign * catalogue.theta * self.nu
+        return pulls, self.nu * self.gaps
+
+    def _normals(self, places: Indices) -> tuple[Matrix, "NDArray[Any]"]:
+        root_h = np.sqrt(self.pencil.h(self.gamma[places]))
+        row = _unit_rows(root_h * self._contrasts(places), self.nu[places] > 0)
+        ball = root_h * self.pencil.s * (self.pencil.z0 + self._moves(places))
+        ball = _unit_rows(ball - np.vecdot(ball, row)[:, None] * row, self.gamma[places] > 0)
+        return np.concatenate([root_h * row, root_h * ball]), np.tile(np.arange(len(places)), 2)
+
+
+def _unit_rows(rows: Matrix, kept: "NDArray[np.bool_]") -> Matrix:
+    return np.asarray(rows * (kept / (np.sqrt(np.vecdot(rows, rows)) + 1e-300))[:, None])

@@ -1,0 +1,99 @@
+"""One eigendecomposition that diagonalises Ω and L together, and so serves every piece and every multiplier γ."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from spectral_bai.arrays import Matrix, Vector
+from spectral_bai.errors import SolverFailure
+from spectral_bai.model.graph import Graph
+
+WEIGHT_FLOOR = 1e-12
+"""A share of Σw. Exact zeros would leave the pencil singular on a component without weight."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pencil:
+    """Modes V with VᵀΩV = diag(a) and VᵀLV = diag(s), and the means μ = Vz₀ (up to a constant on each component).
+
+    With h = 1/(a + 2γs), (Ω + 2γL)⁻¹ = V diag(h) Vᵀ and λᵀLλ = Σ s z² at λ = Vz.
+    """
+
+    modes: Matrix
+    a: Vector
+    s: Vector
+    z0: Vector
+    kernel: int
+    """The first so many modes span the kernel of L."""
+    tau: float
+
+    @classmethod
+    def of(cls, graph: Graph, means: Vector, precisions: Vector) -> "Pencil":
+        """Decompose (τL, Ω + τL) with τ = Σw / tr L, which stays well conditioned when some weights are tiny."""
+        total = float(precisions.sum())
+        weights = np.maximum(precisions, WEIGHT_FLOOR * total)
+        tau = total / graph.trace
+        stiffness = tau * graph.dense_laplacian
+        metric = stiffness.copy()
+        metric.ravel()[:: graph.size + 1] += weights
+        image = metric @ graph.centred(means)
+        # The transposes are the same symmetric matrices in the order that LAPACK can overwrite.
+        values, modes, status = lapack.dsygvd(stiffness.T, metric.T, overwrite_a=True, overwrite_b=True)
+        if status:
+            raise SolverFailure(f"the eigendecomposition of the graph's pencil failed (LAPACK status {status})")
+        modes = np.ascontiguousarray(modes)
+        s = np.maximum(values, 1e-18) / tau
+        s[: graph.component_count] = 0
+        return cls(modes, weights @ (modes * modes), s, image @ modes, graph.component_count, tau)
+
+    @classmethod
+    def without_graph(cls, precisions: Vector) -> "Pencil":
+        """L = 0: every arm is its own mode."""
+        zeros, total = np.zeros(len(precisions)), float(precisions.sum())
+        weights = np.maximum(precisions, WEIGHT_FLOOR * total)
+        return cls(np.eye(len(precisions)), weights, zeros, zeros, len(precisions), total)
+
+    def h(self, gamma: Vector) -> Matrix:
+        """1/(a + 2γs), a row for each γ."""
+        return 1 / (self.a + (2 * gamma)[:, None] * self.s)
+
+    @cached_property
+    def gamma_limit(self) -> float:
+        """A γ so large that it has flattened every mode: a piece still too rough there is empty."""
+        return 1e10 * float((self.a[self.kernel :] / self.s[self.kernel :]).max(initial=self.tau))
+
+    def curvature(self, gamma: Vector, shifts: Matrix, normals: Matrix, owners: Vector, accuracy: float) -> Matrix:
+        """Σ_p diag(r_p) P_p diag(r_p), with P_p = (Ω + 2γ_p L)⁻¹ − Σ (Vn)(Vn)ᵀ over the `normals` n that p owns.
+
+        Formed directly, the first term costs K⁴. Instead, with x = a/(2s) and B_n(y) = Π_{m≤n} (y − γ_m)/(y + γ_m),
+
+            1/(γ + x) = Σ_n 2γ_n · B_{n−1}(γ)/(γ + γ_n) · B_{n−1}(x)/(x + γ_n)
+
+        up to the relative error B_N(γ)B_N(x), where |B_N| ≤ 1. Each term separates pieces from modes and costs K³, and
+        a few nodes γ_n, each put where |B| is largest, make the error small. Single precision halves that cost again.
+        """
+        unit = float(abs(shifts).max()) or 1.0
+        moves = (shifts / unit).astype(np.float32)
+        modes = (self.modes * np.sqrt(self.tau)).astype(np.float32)
+        bends = (normals.astype(np.float32) @ modes.T) * moves[owners]
+        total = -(bends.T @ bends)
+        gamma = np.maximum(gamma, 1e-30 * self.tau)
+        piece_error, mode_error = np.ones(len(gamma)), np.ones(len(self.a))
+        node = float(np.sort(gamma)[len(gamma) // 2])
+        while abs(piece_error).max() > accuracy:
+            denominators = self.a + 2 * node * self.s
+            by_modes = _signed_gram(modes.T, mode_error / denominators)
+            total += by_modes * _signed_gram(moves, piece_error * 2 * node / (gamma + node))
+            piece_error *= (gamma - node) / (gamma + node)
+            mode_error *= (self.a - 2 * node * self.s) / denominators
+            node = float(gamma[abs(piece_error).argmax()])
+        return np.asarray(total.astype(np.float64) * (unit**2 / self.tau))
+
+
+def _signed_gram(rows: Matrix, weights: Vector) -> Matrix:
+    """Σ_i weights_i rows_i rows_iᵀ, as two symmetric products, which together cost half of a general one."""
+    scaled = rows * np.sqrt(abs(weights)).astype(rows.dtype)[:, None]
+    positive, negative = scaled[weights > 0], scaled[weights < 0]
+    return positive.T @ positive - negative.T @ negative

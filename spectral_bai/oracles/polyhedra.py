@@ -1,0 +1,171 @@
+"""Lagrange's method for pieces of many rows: levels on a graph, and a custom question's polyhedra."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from spectral_bai.arrays import ROUNDING, Indices, Matrix, Vector
+from spectral_bai.model.graph import Graph
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.lagrange import THIN, LagrangeReplies, saturating_gamma
+from spectral_bai.oracles.pencil import Pencil
+
+
+def least_distance_multipliers(rows: Matrix, bounds: Vector) -> tuple[Vector, float]:
+    """min ‖u‖ subject to rows·u ≥ bounds, by non-negative least squares (Lawson & Hanson, chapter 23).
+
+    Returns y ≥ 0, proportional to the multipliers, and a residual, which is 0 if the rows contradict each other.
+    """
+    from scipy.optimize import nnls
+
+    lengths = np.sqrt(np.vecdot(rows, rows))
+    distances = bounds / lengths
+    if distances.max() <= 0:
+        return np.zeros(len(bounds)), 1.0
+    system = np.vstack([rows.T / lengths, distances / distances.max()])
+    target = np.zeros(len(system))
+    target[-1] = 1
+    y, residual = nnls(system, target, maxiter=30 * len(bounds))
+    return y / lengths, float(residual)
+
+
+class Minimiser(NamedTuple):
+    """λ(γ) − μ, its multipliers, and √h times an orthonormal basis of the active rows' normals."""
+
+    shift: Vector
+    nu: Vector
+    z: Vector
+    root_h: Vector
+    basis: Matrix
+
+
+class PolyhedronSearch:
+    """Minimises the Lagrangian over Aλ ≥ b, for one γ after another, on the few rows found violated so far.
+
+    With u = (z − z₀)/√h + 2γ√h s z₀ this is a least-distance problem: min ‖u‖ with AV√h u ≥ b − Aμ + 2γ AV h s z₀.
+    """
+
+    def __init__(self, pencil: Pencil, rows: Matrix, gaps: Vector) -> None:
+        self.pencil, self.rows, self.gaps = pencil, rows, gaps
+        self.working = np.argsort(-gaps)[:8]
+        self.in_modes = rows[self.working] @ pencil.modes
+
+    def at(self, gamma: float) -> Minimiser:
+        pencil = self.pencil
+        root_h = 1 / np.sqrt(pencil.a + 2 * gamma * pencil.s)
+        drift = 2 * gamma * root_h * pencil.s * pencil.z0
+        while True:
+            normals = self.in_modes * root_h
+            needed = self.gaps[self.working] + normals @ drift
+            active = np.flatnonzero(least_distance_multipliers(normals, needed)[0])[: len(root_h)]
+            # Solved again on the active rows, since uneven weights cost least squares half of its digits.
+            basis, triangle = np.linalg.qr(normals[active].T)
+            along = lapack.dtrtrs(triangle, needed[active], trans=1)[0] if len(active) else needed[active]
+            move = root_h * (basis @ along - drift)
+            shift = pencil.modes @ move
+            violation = self.gaps - self.rows @ shift
+            violation[self.working] = 0
+            violated = np.flatnonzero(violation > 1e-13 * abs(shift).max())
+            if not len(violated):
+                break
+            worst = violated[np.argsort(-violation[violated])[: len(self.working)]]
+            self.working = np.concatenate([self.working, worst])
+            self.in_modes = np.concatenate([self.in_modes, self.rows[worst] @ pencil.modes])
+        nu = np.zeros(len(self.gaps))
+        if len(active):
+            nu[self.working[active]] = np.maximum(lapack.dtrtrs(triangle, along)[0], 0.0)
+        return Minimiser(shift, nu, pencil.z0 + move, root_h, basis)
+
+    def saturate(self, smoothness: float, guess: float, free_roughness: float) -> tuple[float, Minimiser, bool]:
+        """γ with S(γ) = R, the minimiser there, and whether the piece is empty."""
+        room = np.array([max(smoothness, THIN * free_roughness)])
+        found: list[Minimiser] = []
+
+        def evaluate(gamma: Vector) -> tuple[Vector, Vector, Vector]:
+            found[:] = [self.at(float(gamma[0]))]
+            height = np.array([self.pencil.s @ found[0].z ** 2])
+            ball = self.ball_normal(found[0])
+            return np.where(abs(height - room) <= 4 * ROUNDING * room, room, height), room, np.array([2 * ball @ ball])
+
+        gamma = float(saturating_gamma(evaluate, np.array([guess]), self.pencil.gamma_limit)[0])
+        return (
+            gamma,
+            found[0],
+            gamma >= self.pencil.gamma_limit and self.pencil.s @ found[0].z ** 2 > room[0] * (1 + 1e-10),
+        )
+
+    def ball_normal(self, minimiser: Minimiser) -> Vector:
+        """The normal √h s z of λᵀLλ ≤ R, less its part along the active rows. Its square is −S′(γ)/4."""
+        normal = minimiser.root_h * self.pencil.s * minimiser.z
+        return normal - minimiser.basis @ (normal @ minimiser.basis)
+
+
+class LagrangePolyhedra(LagrangeReplies):
+    """Pieces of any number of rows. Without `guess` and `free_roughness`, γ is 0: the graph is left out."""
+
+    def __init__(
+        self,
+        setting: Setting,
+        means: Vector,
+        precisions: Vector,
+        pencil: Pencil,
+        pieces: Indices,
+        guess: Vector | None = None,
+        free_roughness: Vector | None = None,
+    ) -> None:
+        super().__init__(setting, means, precisions, pencil, pieces)
+        self.gamma, self._paid = np.zeros((2, len(pieces)))
+        self._pull_rows = np.zeros((len(pieces), len(means)))
+        self._minimisers: list[Minimiser] = []
+        self._ball_normals: list[Vector] = []
+        empty = np.zeros(len(pieces), dtype=np.bool_)
+        for place, piece in enumerate(pieces.tolist()):
+            rows, bounds = setting.pieces.polyhedron(piece)
+            gaps = bounds - rows @ means
+            search = PolyhedronSearch(pencil, rows, gaps)
+            if guess is not None and free_roughness is not None:
+                found = search.saturate(setting.smoothness, guess[place], free_roughness[place])
+                self.gamma[place], minimiser, empty[place] = found
+            elif (farkas := _contradiction(rows, bounds)) is None:
+                minimiser = search.at(0.0)
+            else:
+                still, nu = np.zeros(len(means)), farkas * 1e15 * precisions.sum() * abs(gaps).max() ** 2
+                minimiser, empty[place] = Minimiser(still, nu, still, still, np.empty((len(means), 0))), True
+            self._minimisers.append(minimiser)
+            self._ball_normals.append(search.ball_normal(minimiser))
+            self._pull_rows[place], self._paid[place] = minimiser.nu @ rows, minimiser.nu @ gaps
+        self.costs = np.where(empty, np.inf, self.shifts**2 @ precisions / 2)
+
+    @cached_property
+    def shifts(self) -> Matrix:
+        return np.array([minimiser.shift for minimiser in self._minimisers])
+
+    def added_roughness(self, graph: Graph, bend: Vector) -> Vector:
+        """S(λ) − S(μ) = 2rᵀLμ + rᵀLr for each response, given `bend` = Lμ; −∞ for a piece that is empty already."""
+        added = np.vecdot(self.shifts, 2 * bend + graph.times_laplacian(self.shifts))
+        return np.where(np.isinf(self.costs), -np.inf, added)
+
+    def _nu(self, place: int) -> Vector:
+        return self._minimisers[place].nu
+
+    def _pulls(self) -> tuple[Matrix, Vector]:
+        return self._pull_rows, self._paid
+
+    def _normals(self, places: Indices) -> tuple[Matrix, NDArray[Any]]:
+        normals = []
+        for place in places:
+            minimiser, ball = self._minimisers[place], self._ball_normals[place]
+            ball = ball / np.linalg.norm(ball) if self.gamma[place] > 0 and ball.any() else 0 * ball
+            normals.append(np.vstack([minimiser.basis.T, ball]) * minimiser.root_h)
+        return np.concatenate(normals), np.repeat(np.arange(len(places)), [len(rows) for rows in normals])
+
+
+def _contradiction(rows: Matrix, bounds: Vector) -> Vector | None:
+    """Farkas's y ≥ 0 with Aᵀy = 0 and bᵀy = 1, if no λ has Aλ ≥ b."""
+    if len(bounds) == 1:
+        return None
+    y, residual = least_distance_multipliers(rows, bounds)
+    return y / (y @ bounds) if residual < 1e-12 else None

@@ -1,0 +1,111 @@
+"""`best_response`: nature's reply to given weights, in the user's terms."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Indices, Vector, read_only
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.pieces import Claims, Piece
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.oracles.interface import Oracle
+
+ORACLES = ("analytic", "cvxpy")
+
+
+def check_oracle(name: str) -> None:
+    if name not in ORACLES:
+        raise InvalidInput(f"the oracle must be 'analytic' or 'cvxpy', not {name!r}")
+
+
+def make_oracle(name: str, setting: Setting) -> Oracle:
+    """The oracle of that name. cvxpy is slow to import, so that waits until it is asked for."""
+    check_oracle(name)
+    if name == "analytic":
+        return AnalyticOracle(setting)
+    from spectral_bai.oracles.convex import CvxpyOracle
+
+    return CvxpyOracle(setting)
+
+
+class Multipliers(NamedTuple):
+    """γ for λᵀLλ ≤ R, and ν for each row of the piece: Ω(λ − μ) + 2γLλ = Aᵀν, with Ω = diag(w/σ²)."""
+
+    gamma: float
+    nu: Vector
+
+
+@dataclass(frozen=True, eq=False)
+class BestResponse:
+    """The cheapest model λ in a piece. If the piece is empty, `cost` is infinite and the arrays are None."""
+
+    cost: float
+    """Σ w_a (λ_a − μ_a)²/(2σ_a²)."""
+    alternative: Vector | None
+    """λ."""
+    piece: Piece | None
+    supergradient: Vector | None
+    """(λ − μ)²/(2σ²): a supergradient of the cost in the weights (Kocák & Garivier, Lemma 7)."""
+    multipliers: Multipliers | None
+    arms: Sequence[Hashable]
+
+
+def best_response(
+    problem: Problem,
+    weights: Any,
+    *,
+    answer: Answer | None = None,
+    against: Hashable | Piece | None = None,
+    oracle: str = "analytic",
+) -> BestResponse:
+    """The cheapest model in which `answer` is wrong, for `weights` that need not be normalised.
+
+    `answer` defaults to the likeliest one: the best arm, or the good set. `against` picks where to look: a `Piece`, or
+    an arm, which stands for the pair in which it beats an ε-best answer, or for the pieces that refute what an all-good
+    answer says of it. Without `against`, the response is the cheapest of all.
+    """
+    setting, means = problem.setting, problem.means
+    shares = setting.arms.vector(weights, "weights")
+    if shares.min() < 0:
+        raise InvalidInput(
+            f"weights cannot be negative, but arm {problem.arms[shares.argmin()]!r} has {shares.min():g}"
+        )
+    if not shares.any():
+        raise InvalidInput("at least one weight must be positive")
+    claims = next(setting.candidates(means)) if answer is None else setting.claims(answer)
+    nature = make_oracle(oracle, setting).at(means, shares / setting.variances)
+    if against is None and not setting.pieces.count(claims):
+        return BestResponse(math.inf, None, None, None, None, problem.arms)
+    replies = nature.cheapest(claims) if against is None else nature.respond(_chosen(setting, claims, against))
+    place = int(replies.costs.argmin())
+    piece = setting.describe(replies.pieces[place])
+    if replies.costs[place] == math.inf:
+        return BestResponse(math.inf, None, None if against is None else piece, None, None, problem.arms)
+    alternative, gamma, nu = replies.witness(place)
+    supergradient = replies.gradient(1.0 * (np.arange(len(replies.pieces)) == place)) / setting.variances
+    multipliers, cost = Multipliers(gamma, read_only(nu.copy())), float(shares @ supergradient)
+    return BestResponse(cost, read_only(alternative), piece, read_only(supergradient), multipliers, problem.arms)
+
+
+def _chosen(setting: Setting, claims: Claims, against: Hashable | Piece) -> Indices:
+    """The ids of the answer's pieces that `against` stands for."""
+    catalogue = setting.pieces
+    if isinstance(against, Piece):
+        piece = setting.identify(against)
+        arm, rival = divmod(piece, catalogue.size)
+        if piece not in claims.polyhedra and arm not in (claims.bad if arm == rival else claims.good):
+            raise InvalidInput(f"'{against}' would not refute the answer {claims.answer!r}")
+        return np.array([piece])
+    if catalogue.polyhedra:
+        raise InvalidInput("for a custom question, `against` is a Piece('polyhedron', number=…)")
+    named = np.array([setting.arms.position(against)])
+    if len(claims.good) + len(claims.bad) == catalogue.size > 1:
+        return catalogue.refuting(Claims(None, np.intersect1d(claims.good, named), np.intersect1d(claims.bad, named)))
+    if named == claims.good:
+        raise InvalidInput(f"arm {against!r} is the answer itself; `against` must be another arm")
+    return catalogue.pair(claims.good, named)

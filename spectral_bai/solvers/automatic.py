@@ -1,0 +1,65 @@
+"""The methods that end in Newton steps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+
+from spectral_bai.arrays import Vector
+from spectral_bai.model.pieces import Claims
+from spectral_bai.model.problem import Problem
+from spectral_bai.oracles.interface import Replies
+from spectral_bai.solvers import newton
+from spectral_bai.solvers.closed_form import free_equilibrium
+from spectral_bai.solvers.game import Game, Method, Step
+from spectral_bai.solvers.mirror import MirrorAscent, adaptive_steps
+
+
+@dataclass(frozen=True)
+class Newton(Method):
+    """An interior-point method with second derivatives from the analytic oracle; about a dozen steps at any size."""
+
+    name: ClassVar[str] = newton.NAME
+
+    def opening(self, problem: Problem, claims: Claims, previous: tuple[Claims, Vector] | None) -> Vector:
+        """Theorem 2's weights, corrected by what the graph did to those of the previous answer, the two arms swapped."""
+        if (free := free_equilibrium(problem, claims)) is None:
+            return super().opening(problem, claims, previous)
+        weights = free.weights
+        if previous is not None and (earlier := free_equilibrium(problem, previous[0])) is not None:
+            effect, swapped = previous[1] / earlier.weights, np.concatenate([claims.good, previous[0].good])
+            effect[swapped] = effect[swapped[::-1]]
+            weights = weights * np.maximum(effect, 1e-3)
+        return np.asarray(weights / weights.sum())
+
+    def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
+        yield _balanced_step(self.name, game, weights, replies)
+        yield from newton.newton_steps(game, weights, replies)
+
+
+@dataclass(frozen=True)
+class Automatic(Newton):
+    """A few rounds of mirror ascent, which settle most candidate answers, and then Newton steps to close the gap.
+
+    If those stall, mirror ascent takes over for longer, and Newton's method starts afresh from there.
+    """
+
+    name: ClassVar[str] = "automatic"
+
+    def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
+        for rounds in (newton.P.get("rounds", 2), 30, 300):
+            step = _balanced_step(MirrorAscent.name, game, weights, replies)
+            yield step
+            scores = np.log(step.mixture + 1e-300)
+            for step in islice(adaptive_steps(game, weights, replies, scores), 1, rounds):
+                yield step
+            for step in newton.newton_steps(game, step.weights, step.replies):  # noqa: B020
+                yield step
+            weights, replies = step.weights, step.replies
+
+
+def _balanced_step(name: str, game: Game, weights: Vector, replies: Replies) -> Step:
+    multipliers = newton.balanced(weights, newton.shares(game, weights, replies))
+    return game.step(name, weights, replies, multipliers / replies.costs)

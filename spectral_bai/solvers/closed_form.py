@@ -1,0 +1,110 @@
+"""Kocák & Garivier, Theorem 2: one ε-best arm without a graph."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.errors import NotApplicable
+from spectral_bai.model.pieces import Claims
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.questions import EpsilonBest
+from spectral_bai.oracles.interface import Replies
+from spectral_bai.solvers.game import ROUNDING_MARGIN, Game, Method, Step
+
+
+class Equilibrium(NamedTuple):
+    """Both players' strategies for one answer, each with one entry an arm, and the bounds on T that they prove."""
+
+    weights: Vector
+    mixture: Vector
+    lower: float
+    upper: float
+
+
+def theorem_2(gaps: Vector, variances: Vector, arm: int) -> Equilibrium:
+    """The game for answer i = `arm`, given the positive gaps μ_i − μ_j + ε (the entry of i is ignored).
+
+    With δ_j = gap_j² (the paper omits the square) and I the arm of least δ, the ratios of precisions are
+
+        x_j = 1/((1 + 1/c) δ_j/δ_I − 1),   where c solves Σ_j (σ_j/σ_i)² x_j² = 1.
+
+    As a function of 1/c, (Σ σ_j² x_j²)^(−½) is concave and increasing, so Newton's method from below is monotone.
+    All pairs then cost the same, and nature plays q_j ∝ σ_j²/d_j[j], which loads every arm equally.
+    """
+    delta = gaps * gaps
+    delta[arm] = np.inf
+    nearest = delta.argmin()
+    least = float(delta[nearest])
+    share = least / delta  # δ_I/δ_j, and 0 for the answer itself
+    remainder, noise = 1 - share, variances / variances[arm]
+    inverse = max(math.sqrt(noise[nearest]), math.sqrt(noise @ (share * share)) - 1)  # 1/c is at least both
+    for _ in range(100):
+        reciprocal = 1 / (inverse + remainder)
+        x = share * reciprocal
+        terms = noise * x * x
+        total = float(terms.sum())
+        if total - 1 <= 1e-13:
+            break
+        inverse += total * (math.sqrt(total) - 1) / float(terms @ reciprocal)
+    weights = noise * x
+    weights[arm] = 1
+    mass = float(weights.sum())
+    # Before normalising, every pair costs δ_I / (2σ_i²(1 + 1/c)), and d_j[j] = δ_j / (2(1 + x_j)²).
+    upper = mass * 2 * float(variances[arm]) * (1 + inverse) / least
+    mixture = variances * (1 + x) ** 2 / delta
+    plays = float(mixture.sum())
+    lower = 2 * plays / max(total, 1.0)  # the load on arm i is Σ (σ_j/σ_i)² x_j² times that on the others
+    return Equilibrium(weights / mass, mixture / plays, lower * (1 - ROUNDING_MARGIN), upper * (1 + ROUNDING_MARGIN))
+
+
+def free_equilibrium(problem: Problem, claims: Claims) -> Equilibrium | None:
+    """Theorem 2 for this answer with the graph left out, if the answer names one arm and beats every other."""
+    if len(claims.good) != 1 or len(claims.bad) or problem.setting.size == 1:
+        return None
+    arm = int(claims.good[0])
+    gaps = problem.setting.pieces.pair_gaps(problem.means, arm, slice(None))
+    gaps[arm] = np.inf
+    return theorem_2(gaps, problem.setting.variances, arm) if gaps.min() > 0 else None
+
+
+def undominated(problem: Problem) -> Indices:
+    """The ε-good arms that no other arm beats on both mean and noise, best mean first.
+
+    Without a graph, such a rival is at least as easy an answer: give it the greater of the two arms' precisions.
+    """
+    setting = problem.setting
+    scores, variances = setting.pieces.sign * problem.means, setting.variances
+    best = scores.argmax(keepdims=True)
+    if variances[best[0]] <= variances.min():
+        return best
+    good = np.flatnonzero(setting.pieces.good_arms(problem.means))
+    ranked = good[np.lexsort((variances[good], -scores[good]))]
+    quietest = np.minimum.accumulate(variances[ranked])
+    return ranked[np.diff(quietest, prepend=np.inf) < 0]
+
+
+@dataclass(frozen=True)
+class ClosedForm(Method):
+    """Theorem 2. It applies to `EpsilonBest` without a graph, and takes time and memory linear in K."""
+
+    name: ClassVar[str] = "closed-form"
+
+    @staticmethod
+    def applies(problem: Problem) -> bool:
+        return isinstance(problem.question, EpsilonBest) and problem.setting.graph is None
+
+    def check(self, problem: Problem) -> None:
+        if not self.applies(problem):
+            raise NotApplicable("the closed form (Theorem 2) is for one ε-best arm without a graph; leave `method` out")
+
+    def opening(self, problem: Problem, claims: Claims, previous: tuple[Claims, Vector] | None) -> Vector:
+        equilibrium = free_equilibrium(problem, claims)
+        return super().opening(problem, claims, previous) if equilibrium is None else equilibrium.weights
+
+    def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
+        if (equilibrium := free_equilibrium(game.problem, game.claims)) is not None:
+            yield game.step(self.name, weights, replies, np.delete(equilibrium.mixture, game.claims.good))

@@ -1,0 +1,88 @@
+"""The game for one answer, and what a method must supply to play it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from spectral_bai import bounds
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.model.pieces import Claims
+from spectral_bai.model.problem import Problem
+from spectral_bai.oracles.interface import Nature, Oracle, Replies
+
+ROUNDING_MARGIN = 1e-13
+"""Each bound is moved outward by this share, to cover the rounding of its own sums."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The learner's weights (summing to 1), nature's replies, her mixture over them, and the lower bound on T.
+
+    A step is `averaged` if its bound also draws on other responses than these; it is `exhaustive` if no piece outside
+    its replies is cheaper than they are.
+    """
+
+    method: str
+    weights: Vector
+    replies: Replies
+    mixture: Vector
+    lower: float
+    averaged: bool = False
+    exhaustive: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    """max over weights, min over the pieces that refute `claims` (Kocák & Garivier, Definition 3)."""
+
+    problem: Problem
+    claims: Claims
+    oracle: Oracle
+
+    @property
+    def variances(self) -> Vector:
+        return self.problem.setting.variances
+
+    def nature(self, weights: Vector) -> Nature:
+        return self.oracle.at(self.problem.means, weights / self.variances)
+
+    def respond(self, weights: Vector, pieces: Indices) -> Replies:
+        return self.nature(weights).respond(pieces)
+
+    def lower_bound(self, gradient: Vector, overreach: float) -> float:
+        """T is at least this, given the gradient of a mixture and the share by which it overreaches."""
+        return bounds.time_at_least(gradient, self.variances) / (1 + 2 * overreach + ROUNDING_MARGIN)
+
+    def step(self, method: str, weights: Vector, replies: Replies, mixture: Vector) -> Step:
+        """The step in which nature plays this mixture, of any total, over her replies."""
+        mixture = mixture / mixture.sum()
+        lower = self.lower_bound(replies.gradient(mixture), replies.overreach(mixture))
+        return Step(method, weights, replies, mixture, lower)
+
+
+def upper_bound(replies: Replies) -> float:
+    """T is at most this, if the replies are to weights that sum to 1 and no other piece is cheaper."""
+    return bounds.time_at_most(
+        1 + ROUNDING_MARGIN, float(np.min(replies.floors, where=replies.costs < np.inf, initial=np.inf))
+    )
+
+
+class Method(ABC):
+    """A way to solve the outer maximisation."""
+
+    name: ClassVar[str]
+    oracle: str = "analytic"
+
+    def check(self, problem: Problem) -> None:  # noqa: B027
+        """Raise `NotApplicable` if the method cannot be used on this problem."""
+
+    def opening(self, problem: Problem, claims: Claims, previous: "tuple[Claims, Vector] | None") -> Vector:
+        """The first weights, given the best answer so far and its weights, if there is one."""
+        return np.full(problem.setting.size, 1 / problem.setting.size)
+
+    @abstractmethod
+    def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
+        """Play against the pieces of `replies`, none of them empty, starting with these weights and replies to them."""

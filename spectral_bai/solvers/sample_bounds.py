@@ -1,0 +1,47 @@
+"""The two lower bounds on samples of Al Marjani, Kocák & Garivier, for finding all ε-good arms."""
+
+import math
+
+from spectral_bai.errors import NotApplicable
+from spectral_bai.model.numbers import fraction
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.questions import AllGood
+from spectral_bai.solvers.solution import Solution
+
+
+def samples_at_least(solution: Solution, delta: float) -> float:
+    """E[τ] ≥ T* log(1/(2.4δ)) for every δ-correct strategy, at any δ. The lower end of T*'s bracket is used.
+
+    The proof needs the correct answer to be unique. With several, as for one ε-best arm, T* log(1/δ) is only a rate.
+    """
+    problem, logarithm = solution.problem, -math.log(2.4 * fraction(delta, "delta"))
+    setting = problem.setting
+    if not isinstance(problem.question, AllGood):
+        raise NotApplicable(
+            "this bound is for AllGood, whose correct answer is unique; otherwise T* log(1/δ) is only a rate"
+        )
+    if not setting.is_smooth(problem.means):
+        raise NotApplicable("this bound needs means that satisfy μᵀLμ ≤ R")
+    return solution.lower * logarithm if logarithm > 0 else 0.0
+
+
+def moderate_confidence_bound(problem: Problem) -> float:
+    """For δ ≤ 1/10, the samples of any δ-correct strategy, averaged over the orderings of the arms, are at least
+
+        σ² / (12 |G_β|³) · Σ_b 1/(μ_1 − μ_b + β)²,
+
+    where β is the margin by which the best bad arm misses μ_1 − ε, and G_β holds the arms within β of the best.
+    """
+    question, setting = problem.question, problem.setting
+    if not isinstance(question, AllGood) or question.multiplicative or question.epsilon == 0 or setting.graph:
+        raise NotApplicable("the moderate-confidence bound is for AllGood with an additive ε > 0 and no graph")
+    if setting.variances.min() < setting.variances.max():
+        raise NotApplicable("the moderate-confidence bound needs the same σ for every arm")
+    bad = ~setting.pieces.good_arms(problem.means)
+    if not bad.any():
+        raise NotApplicable("the moderate-confidence bound needs at least one bad arm")
+    scores = setting.pieces.sign * problem.means
+    depths = scores.max() - scores
+    margin = float(depths[bad].min() - question.epsilon)
+    near_best = AllGood(margin, minimize=question.minimize).pieces(setting.arms).good_arms(problem.means).sum()
+    return float(setting.variances[0] * ((depths + margin) ** -2.0).sum() / (12 * float(near_best) ** 3))

@@ -1,0 +1,131 @@
+"""What `solve` returns and what `rounds` yields."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Indices, Vector, read_only
+from spectral_bai.model.pieces import Claims, Piece
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.setting import Setting
+from spectral_bai.solvers.game import Step
+
+
+class Play(NamedTuple):
+    """Nature's side for one answer: her best responses to `weights` within `pieces`, mixed by `mixture`, prove `lower`."""
+
+    claims: Claims
+    lower: float
+    weights: Vector
+    pieces: Indices
+    mixture: Vector
+
+
+def _by_piece(setting: Setting, pieces: Indices, mixture: Vector) -> dict[Piece, float]:
+    order = np.argsort(-mixture, kind="stable")[: np.count_nonzero(mixture)]
+    return {
+        setting.describe(piece): q for piece, q in zip(pieces[order].tolist(), mixture[order].tolist(), strict=True)
+    }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A proven bracket lower ≤ T* ≤ upper, with the strategies that prove it.
+
+    At T* = 0 or ∞, `weights` is None and `reason` says why.
+    """
+
+    problem: Problem
+    answer: Answer
+    """The answer that is easiest to certify: an arm's name, a frozenset of names, or a custom label."""
+    lower: float
+    upper: float
+    weights: Vector | None
+    """ω*, in the order of `arms`."""
+    method: str
+    iterations: Mapping[str, int]
+    """How many steps of each kind were taken, over all candidate answers."""
+    reason: str | None = None
+    answer_fixed: bool = False
+    """Whether `solve` was given the answer, so that the bracket is that answer's time and not T*."""
+    plays: Mapping[Answer, Play] = field(default_factory=dict)
+    """The proof of the lower bound for each candidate answer, where one set of responses gives it."""
+    equilibrium: Play | None = None
+    """Nature's side for `answer`; see `mixture`."""
+
+    @property
+    def characteristic_time(self) -> float:
+        """T*, as the upper end of its bracket, which `weights` achieves."""
+        return self.upper
+
+    @property
+    def arms(self) -> Sequence[Hashable]:
+        return self.problem.arms
+
+    @cached_property
+    def mixture(self) -> dict[Piece, float]:
+        """Nature's side of the equilibrium: the probability of each piece that she plays, greatest first."""
+        play = self.equilibrium
+        return {} if play is None else _by_piece(self.problem.setting, play.pieces, play.mixture)
+
+    def hardest(self, n: int = 5) -> dict[Piece, float]:
+        """The n pieces that nature plays most, which make the problem hard."""
+        if (play := self.equilibrium) is None:
+            return {}
+        top = np.argsort(-play.mixture, kind="stable")[:n]
+        return _by_piece(self.problem.setting, play.pieces[top], play.mixture[top])
+
+    def heaviest(self, n: int = 5) -> dict[Hashable, float]:
+        """The n arms that need the most samples, with their weights."""
+        if (weights := self.weights) is None:
+            return {}
+        return {self.arms[arm]: float(weights[arm]) for arm in np.argsort(-weights, kind="stable")[:n]}
+
+    def __repr__(self) -> str:
+        answer = self.answer
+        many = isinstance(answer, frozenset) and len(answer) > 10
+        shown = f"{len(answer)} arms" if isinstance(answer, frozenset) and many else repr(answer)
+        detail = f"bracket=[{self.lower:.10g}, {self.upper:.10g}]" if self.reason is None else f"reason={self.reason!r}"
+        return f"Solution(characteristic_time={self.upper:.7g}, answer={shown}, {detail})"
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One round of the game for `answer`: the learner picks `weights`, and nature replies.
+
+    `lower` and `upper` bracket that answer's time, from all its rounds so far.
+    """
+
+    number: int
+    answer: Answer
+    lower: float
+    upper: float
+    step: Step = field(repr=False)
+    setting: Setting = field(repr=False)
+
+    @property
+    def weights(self) -> Vector:
+        return read_only(self.step.weights.view())
+
+    @property
+    def cost(self) -> float:
+        """The cost of nature's cheapest reply among the pieces in play."""
+        return float(self.step.replies.costs.min())
+
+    @property
+    def piece(self) -> Piece:
+        """The piece of that reply."""
+        return self.setting.describe(self.step.replies.pieces[self.step.replies.costs.argmin()])
+
+    @property
+    def alternative(self) -> Vector:
+        """Its λ."""
+        return read_only(self.step.replies.witness(int(self.step.replies.costs.argmin())).alternative)
+
+    @property
+    def mixture(self) -> dict[Piece, float]:
+        """Nature's mixed strategy in this round."""
+        return _by_piece(self.setting, self.step.replies.pieces, self.step.mixture)

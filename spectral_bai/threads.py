@@ -1,0 +1,20 @@
+"""How many threads the linear algebra may use."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+_PARALLEL_ARMS = 500
+"""Below this size, waking BLAS threads costs more than they save."""
+
+
+def threads_for(arms: int) -> AbstractContextManager[Any]:
+    """A context in which a small problem runs on one thread."""
+    return _controller().limit(limits=1, user_api="blas") if arms < _PARALLEL_ARMS else nullcontext()  # type: ignore[no-any-return]
+
+
+@cache
+def _controller() -> Any:
+    return ThreadpoolController()
