@@ -13,9 +13,10 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from spectral_bai import examples
+from spectral_bai.cli.display import complain
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.graphs import read_graph
-from spectral_bai.files.means import parse_means, parse_names, read_arms, read_means, read_sigma
+from spectral_bai.files.means import by_arm, means_table, noise_heading, parse_means, parse_names, read_arms, read_sigma
 from spectral_bai.files.sheets import Format
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.questions import AllGood, EpsilonBest, Question
@@ -149,12 +150,15 @@ class ProblemOptions(SettingOptions, _MeansOptions):
         if self.means is None:
             return self._example(sigma, estimated)
         question = self.question()
-        if _is_file(self.means):
-            means = read_means(self.means, arm_column=self.arm_column, mean_column=self.mean_column, form=self.form)
-        else:
-            means = parse_means(self.means)
+        means = self._read(self.means) if _is_file(self.means) else parse_means(self.means)
         graph = self.graph_on(list(means))
         return Problem(means, question, graph=graph, smoothness=self.smoothness, sigma=sigma, estimated=estimated)
+
+    def _read(self, path: str) -> dict[str, float]:
+        table = means_table(path, self.arm_column, self.mean_column, self.form)
+        if self.sigma is None and (heading := noise_heading(table)):
+            complain(f"σ is 1 for every arm; to use the column {heading!r}, give --sigma {heading}", "warning")
+        return by_arm(table, "mean")
 
     def _example(self, sigma: Any, estimated: bool) -> Problem:
         base = examples.paper() if self.example == "paper" else examples.slides()

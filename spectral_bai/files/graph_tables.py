@@ -8,7 +8,7 @@ import numpy as np
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.decimals import is_number
 from spectral_bai.files.matrices import check_no_weight_chosen, from_matrix_sheet, matrix_header
-from spectral_bai.files.sheets import Format, Sheet, listing, read_sheet
+from spectral_bai.files.sheets import Format, Sheet, listing, margin, read_sheet
 from spectral_bai.files.table import Column, Table, as_name, bare_table, headed_table, header_fit, heading_key
 from spectral_bai.model.arms import Arms
 from spectral_bai.model.graph import Graph
@@ -30,7 +30,7 @@ def which_weight(source: str, numeric: Sequence[str]) -> InvalidInput:
 
 
 def from_table(data: bytes, source: str, arms: Arms, weight: str | None, form: Format) -> Graph:
-    """An edge list, with a header or without, or a matrix with the arms' names along its top and down its side."""
+    """An edge list, with a header or without, or a matrix with the same arms' names along its top and down its side."""
     columns = [_SOURCE, _TARGET, _WEIGHT.headed(None if weight == UNWEIGHTED else weight)]
 
     def fit(sheet: Sheet) -> int:
@@ -45,10 +45,10 @@ def from_table(data: bytes, source: str, arms: Arms, weight: str | None, form: F
     starts_with_edge = len(first) > 1 and set(first[:2]) <= set(arms.names)
     if named > 1 or weight not in (None, UNWEIGHTED) or (named and not starts_with_edge):
         return _edges(headed_table(sheet, columns, form), arms, weight)
-    if len(first) not in (2, 3):
+    if len(first) not in (2, 3) or len({margin(row) for row in sheet.rows[sheet.comments :][:3]}) > 1:
         raise InvalidInput(
             f"{sheet.place(sheet.comments)}: {listing(first)} is not an edge. A graph's table is an edge list headed "
-            "source,target,weight, or a matrix with the arms' names along its top and down its side"
+            "source,target,weight, or a matrix with the same arms' names along its top and down its side"
         )
     return _edges(bare_table(sheet, ["source", "target", "weight"], form), arms, weight)
 

@@ -54,7 +54,7 @@ def _matrix_market(text: str, source: str, arms: Arms, weight: str | None) -> Gr
     from scipy.io import mminfo, mmread
 
     check_no_weight_chosen(source, weight)
-    content = text.strip().encode() + b"\n"
+    content = "\n".join(text.strip().splitlines()).encode() + b"\n"
     try:
         rows, columns, entries, *_ = mminfo(io.BytesIO(content))
         fits = rows == columns == len(arms) and entries <= 2 * len(content)  # before anything of that size is allocated

@@ -7,7 +7,7 @@ import numpy as np
 from spectral_bai.arrays import Matrix
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.decimals import is_number, parse_numbers
-from spectral_bai.files.sheets import HEAD, Format, Row, Sheet, listing
+from spectral_bai.files.sheets import HEAD, Format, Row, Sheet, listing, margin
 from spectral_bai.files.table import Table, as_name
 from spectral_bai.model.arms import Arms
 from spectral_bai.model.graph import Graph
@@ -25,8 +25,8 @@ def from_matrix_sheet(sheet: Sheet, arms: Arms, form: Format) -> Graph | None:
     if at is None:
         return None
     body = sheet.below(at + 1)
-    margin = _margin(body.rows[0])
-    side, top = Table(body, (), {}).names(margin), _labels(sheet.rows[at], body.rows[0])[1]
+    left = margin(body.rows[0])
+    side, top = Table(body, (), {}).names(left), _labels(sheet.rows[at], body.rows[0])[1]
     if set(side) != set(top):
         rows_only, columns_only = sorted(set(side) - set(top)), sorted(set(top) - set(side))
         raise InvalidInput(
@@ -34,7 +34,7 @@ def from_matrix_sheet(sheet: Sheet, arms: Arms, form: Format) -> Graph | None:
             f"{listing(rows_only) or 'none'}. Only in a column: {listing(columns_only) or 'none'}"
         )
     rows, columns = matrix_labels(side, arms, body.place), matrix_labels(top, arms, lambda _: sheet.place(at))
-    return from_labelled(_weights(body, margin + 1, side, top, form), rows, columns, arms, body.place)
+    return from_labelled(_weights(body, left + 1, side, top, form), rows, columns, arms, body.place)
 
 
 def matrix_header(sheet: Sheet, arms: Arms) -> int | None:
@@ -42,10 +42,10 @@ def matrix_header(sheet: Sheet, arms: Arms) -> int | None:
     known = set(arms.names)
     for at in range(sheet.comments, min(len(sheet.rows) - 1, sheet.comments + HEAD)):
         below = sheet.rows[at + 1 : at + 1 + HEAD]
-        margin = _margin(below[0])
+        left = margin(below[0])
         corner, top = _labels(sheet.rows[at], below[0])
-        if corner not in known and len(below[0]) > margin + 1 and 2 * len(top) > len(below):
-            side = {as_name(row[margin]) for row in below if margin < len(row)}
+        if corner not in known and len(below[0]) > left + 1 and 2 * len(top) > len(below):
+            side = {as_name(row[left]) for row in below if left < len(row)}
             if 2 * len(side.intersection(top)) > len(below):
                 return at
     return None
@@ -82,14 +82,9 @@ def _is_unlabelled(sheet: Sheet, arms: Arms) -> bool:
     return True
 
 
-def _margin(row: Row) -> int:
-    """The column of the row's label."""
-    return next(column for column, cell in enumerate(row) if cell.strip())
-
-
 def _labels(header: Row, first: Row) -> tuple[str, list[str]]:
     """The corner cell, which R leaves out, and the columns' labels."""
-    cells = [""] * (len(header) < len(first)) + [as_name(cell) for cell in header[_margin(first) :]]
+    cells = [""] * (len(header) < len(first)) + [as_name(cell) for cell in header[margin(first) :]]
     while cells and not cells[-1]:
         cells.pop()
     return "".join(cells[:1]), cells[1:]

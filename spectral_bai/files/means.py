@@ -34,18 +34,22 @@ def read_means(
     path: PathLike, *, arm_column: str | None = None, mean_column: str | None = None, form: Format | None = None
 ) -> dict[str, float]:
     """Each arm's mean, in the file's order. Without a column of names the arms are "0", "1", …."""
-    form = form or Format()
+    return by_arm(means_table(path, arm_column, mean_column, form or Format()), "mean")
+
+
+def means_table(path: PathLike, arm_column: str | None, mean_column: str | None, form: Format) -> Table:
+    """The table of a file of means. Without a header it must be one column of means, or of names and means."""
     columns = [_ARM.headed(arm_column), _MEAN.headed(mean_column)]
     sheet = read_sheet(path, form, partial(header_fit, columns=columns))
     first = [cell for cell in sheet.rows[sheet.comments] if cell.strip()]
     if header_fit(sheet, columns) or arm_column or mean_column or not is_number(first[-1]):
-        return _by_arm(headed_table(sheet, columns, form), "mean")
+        return headed_table(sheet, columns, form)
     if len(first) > 2 or (len(first) == 2 and is_number(first[0])):
         raise InvalidInput(
             f"{sheet.place(sheet.comments)}: without a header it is not clear which cell is the mean; "
             "add a first line such as arm,mean"
         )
-    return _by_arm(bare_table(sheet, ["arm", "mean"][-len(first) :], form), "mean")
+    return bare_table(sheet, ["arm", "mean"][-len(first) :], form)
 
 
 def read_sigma(
@@ -54,7 +58,7 @@ def read_sigma(
     """Each arm's σ, from the `column` of that heading."""
     sigma = Column("sigma", option="--sigma").headed(column)
     columns = [sigma, _ARM.headed(arm_column), replace(_MEAN, required=False)]
-    return _by_arm(read_table(path, columns, form), "sigma")
+    return by_arm(read_table(path, columns, form), "sigma")
 
 
 def read_arms(path: PathLike, *, arm_column: str | None = None, form: Format | None = None) -> list[str]:
@@ -96,7 +100,13 @@ def parse_names(text: str) -> list[str]:
     return names
 
 
-def _by_arm(table: Table, column: str) -> dict[str, float]:
+def noise_heading(table: Table) -> str | None:
+    """The heading of a column that seems to hold σ."""
+    return next((heading.strip() for heading in table.header if heading_key(heading) in _NOISE), None)
+
+
+def by_arm(table: Table, column: str) -> dict[str, float]:
+    """A column of numbers, keyed by the arms' names."""
     names = _names(table)
     values = table.numbers(column, subject=lambda row: f"the {column} of arm {names[row][:60]!r}")
     return dict(zip(names, values.tolist(), strict=True))

@@ -132,6 +132,11 @@ def _text(cell: object) -> str:
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
+def margin(row: Row) -> int:
+    """How many blank cells a row starts with."""
+    return next(column for column, cell in enumerate(row) if cell.strip())
+
+
 def listing(names: Sequence[object], most: int = 8) -> str:
     """The first few of `names`, for a message."""
     return ", ".join(repr(name)[:60] for name in names[:most]) + (", …" if len(names) > most else "")

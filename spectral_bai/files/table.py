@@ -11,7 +11,7 @@ from spectral_bai.arrays import Vector
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.decimals import is_number, parse_numbers
 from spectral_bai.files.output import unescaped
-from spectral_bai.files.sheets import HEAD, Format, Row, Sheet, listing, read_sheet
+from spectral_bai.files.sheets import HEAD, Format, Row, Sheet, listing, margin, read_sheet
 from spectral_bai.storage import PathLike
 
 
@@ -108,8 +108,8 @@ class Table:
 
 
 def as_name(cell: str) -> str:
-    """The name in a cell. An accent matches however it was composed."""
-    return unicodedata.normalize("NFC", unescaped(cell.strip()))
+    """The name in a cell. What looks the same is the same: a no-break space, or an accent however composed."""
+    return unicodedata.normalize("NFC", unescaped(cell.strip())).replace("\u00a0", " ")
 
 
 def read_table(path: PathLike, columns: Sequence[Column], form: Format | None = None) -> Table:
@@ -151,10 +151,11 @@ def headed_table(sheet: Sheet, columns: Sequence[Column], form: Format) -> Table
 def bare_table(sheet: Sheet, names: Sequence[str], form: Format) -> Table:
     """A table without a header, whose columns are the first of `names`, in order."""
     body = sheet.below(sheet.comments)
-    filled = [at for at, cell in enumerate(body.rows[0]) if cell.strip()]
-    margin = next(at for at in range(filled[0] + 1) if any(at < len(row) and row[at].strip() for row in body.rows))
-    positions = dict(zip(names, range(margin, filled[-1] + 1), strict=False))
-    table = Table(body, ("",) * (margin + len(positions)), positions, form.decimal)
+    first = body.rows[0]
+    start, stop = margin(first), len(first) - margin(first[::-1])
+    start = min(map(margin, body.rows)) if start else 0
+    positions = dict(zip(names, range(start, stop), strict=False))
+    table = Table(body, ("",) * (start + len(positions)), positions, form.decimal)
     _check_widths(table)
     return table
 
@@ -185,16 +186,16 @@ def _find_header(sheet: Sheet, columns: Sequence[Column]) -> tuple[int, int]:
     if 0 < start < len(rows) and len(rows[start - 1]) == len(rows[start]):
         start -= 1  # NumPy writes its header as a comment
     known = [set(map(heading_key, column.headings)) for column in columns]
-    best = (0, 0, 0)
+    best = (0, 0, 0, 0)
     for at, row in enumerate(rows[start : start + HEAD], start):
         cells = [cell for cell in row[:200] if cell.strip()]
         keys = set(map(heading_key, cells))
-        named = sum(not keys.isdisjoint(headings) for headings in known)
-        if named == 1 and any(map(is_number, cells)):
-            named = 0  # an arm may be called "mu"
+        named = [column for column, headings in zip(columns, known, strict=True) if keys & headings]
+        if len(named) == 1 and any(map(is_number, cells)):
+            named = []  # an arm may be called "mu"
         if named or at >= sheet.comments:
-            best = max(best, (named, len(cells), -at))
-    return best[0], -best[2]
+            best = max(best, (len(named), sum(column.required for column in named), len(cells), -at))
+    return best[0], -best[-1]
 
 
 def _lacks_corner(header: Row, body: Sheet, columns: Sequence[Column]) -> bool:

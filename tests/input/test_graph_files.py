@@ -110,6 +110,7 @@ def test_other_numbers_on_the_edges_need_a_choice(write, content):
         (",a,b\na,1,-1\nb,-1,1\n", "Laplacian"),
         (",a,b\na,0,x\nb,1,0\n", "line 2: the weight in column 'b' is 'x'"),
         (",a,b,c\na,0,1,0\nb,1,0,0\n", "Only in a column: 'c'"),
+        (",A,B\na,0,1\nb,1,0\n", "same arms' names"),
         (",a,b\na,0,1\nb,1\n", "line 3: 1 weights"),
         (",a,z\na,0,1\nz,1,0\n", "line 3: there is no arm 'z'"),
         (MARKET + "general\n4 4 1\n1 2 1\n", "not symmetric"),

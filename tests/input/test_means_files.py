@@ -27,6 +27,7 @@ FORMS = {
     "title": "Mean value by arm\n\n" + PLAIN,
     "title that is a heading": "Mean,\n" + PLAIN,
     "titles with commas": "Plate 3, May\nname, date\nby, for\nand, so\n" + EUROPEAN,
+    "details above": "Name,Plate three\n" + PLAIN.replace("arm", "compound"),
     "comments": "# made by a script\n#\n" + PLAIN,
     "header as a comment": "# mean arm\n0.5 01001\n-1.25 NA\n3 CC#N\n",
     "letter case": PLAIN.replace("arm,mean", " ARM , Mean "),
@@ -64,7 +65,7 @@ def test_names_stay_text(write, header, name):
 
 def test_encodings(write):
     assert read_means(write("arm,mean\nZoë,1\n".encode("cp1252"))) == {"Zoë": 1}
-    assert read_means(write("arm,mean\nZoe\u0308,1\n")) == {"Zoë": 1}
+    assert read_means(write("arm,mean\nZoe\u0308\u00a0B,1\n")) == {"Zoë B": 1}
     assert read_means(write("arm,mean\nЮг,1\n".encode("cp1251")), form=Format(encoding="cp1251")) == {"Юг": 1}
     with pytest.raises(InvalidInput, match="unknown encoding"):
         read_means(write(PLAIN), form=Format(encoding="runes"))

@@ -1,0 +1,50 @@
+"""What a new process costs: the import, the help, and whole `solve` commands."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from scipy import sparse
+
+from spectral_bai.files.output import write_csv
+from spectral_bai.graphs import weight_matrix
+from verification.benchmarks.measure import Row, seconds
+from verification.instances import plane
+
+
+def _process(*arguments: object, budget: float = 2.0) -> float:
+    command = [sys.executable, *map(str, arguments)]
+    return seconds(partial(subprocess.run, command, check=True, capture_output=True), budget)
+
+
+def _plane_files(folder: Path, arms: int) -> list[object]:
+    problem = plane(arms, seed=0)
+    assert problem.setting.graph is not None
+    edges = sparse.triu(weight_matrix(problem.setting.graph), format="coo")
+    write_csv(folder / "means.csv", ["arm", "mean"], enumerate(problem.means))
+    write_csv(folder / "edges.csv", ["source", "target"], zip(edges.row, edges.col, strict=True))
+    return ["--means", folder / "means.csv", "--graph", folder / "edges.csv", "--smoothness", problem.smoothness]
+
+
+def rows(data: Path | None) -> Iterator[Row]:
+    floor = _process("-c", "import scipy.linalg, scipy.sparse", budget=4)
+    for work, arguments in [
+        ("`import spectral_bai`", ["-c", "import spectral_bai"]),
+        ("`spectral-bai --help`", ["-m", "spectral_bai", "--help"]),
+    ]:
+        time = _process(*arguments, budget=4)
+        detail = f"{1e3 * time:.0f} ms against {1e3 * floor:.0f} ms"
+        yield Row(
+            f"{work}, over importing scipy.linalg and scipy.sparse", time / floor, "×", at_most=1.5, detail=detail
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        for arms in (11, 100, 1000):
+            command = ["-m", "spectral_bai", "solve", *_plane_files(Path(folder), arms), "--epsilon", 0.05]
+            alone = _process(*command, "--no-cross-check")
+            detail = f"{alone:.2f} s with --no-cross-check"
+            yield Row(
+                f"`spectral-bai solve` from files, K = {arms:,} on a graph", _process(*command), "s", detail=detail
+            )
