@@ -12,6 +12,7 @@ from scipy.sparse.linalg import spsolve
 from spectral_bai import bounds
 from spectral_bai.arrays import Indices, Matrix, Vector
 from spectral_bai.errors import SolverFailure
+from spectral_bai.model.graph import Graph
 from spectral_bai.model.setting import Setting
 from spectral_bai.oracles.interface import Nature, Oracle, Replies, Witness
 
@@ -58,9 +59,12 @@ class Program:
             self.polyhedron = self.rows @ self.shift >= self.gaps
             constraints = [self.polyhedron]
         if setting.graph is not None:
-            self.steps, self.radius = cp.Parameter(len(setting.graph.weights)), cp.Parameter()
-            self.stiffness = math.sqrt(setting.graph.weights.mean())
-            self.ball = cp.SOC(self.radius, (setting.graph.incidence / self.stiffness) @ self.shift + self.steps)
+            # ‖x‖² ≤ u as a cone, with x = gain·Br + steps and u = room − bendᵀr; see `CvxpyNature._ball`.
+            self.gain, self.steps = cp.Parameter(), cp.Parameter(len(setting.graph.weights))
+            self.room, self.bend = cp.Parameter(), cp.Parameter(size)
+            x = self.gain * (setting.graph.incidence @ self.shift) + self.steps
+            u = self.room - self.bend @ self.shift
+            self.ball = cp.SOC(u + 1, cp.hstack([u - 1, 2 * x]))
             constraints.append(self.ball)
         self.problem = cp.Problem(cp.Minimize(self.weights @ cp.square(self.shift) / 2), constraints)
 
@@ -129,6 +133,20 @@ class CvxpyNature(Nature):
         shrinkage = 1 - math.sqrt(self.setting.smoothness / graph.roughness(self.means))
         return float(shrinkage * abs(graph.centred(self.means)).max())
 
+    def _ball(self, graph: Graph, length: float) -> tuple[float, tuple[float, Vector, float, Vector]]:
+        """A unit of roughness, and in that unit the gain, steps, room and bend that state λᵀLλ ≤ R.
+
+        If μ is about smooth, ‖Br‖² ≤ R − μᵀLμ − 2rᵀLμ keeps the digits of a small r; otherwise ‖Br + Bμ‖² ≤ R does.
+        """
+        smoothness, roughness = self.setting.smoothness, graph.roughness(self.means)
+        steps, spike = graph.incidence @ graph.centred(self.means), length**2 * graph.trace / graph.size
+        if smoothness < roughness / 2:
+            unit = max(smoothness, 1e-8 * roughness)
+            return unit, (length / math.sqrt(unit), steps / math.sqrt(unit), smoothness / unit, np.zeros(graph.size))
+        bend, room = 2 * length * (steps @ graph.incidence), smoothness - roughness
+        unit = max(abs(room), abs(bend).max(), spike)
+        return unit, (length / math.sqrt(unit), 0 * steps, room / unit, bend / unit)
+
     def _solve(
         self, piece: int, rows: Matrix, gaps: Vector, length: float, cost: float, tolerance: float, caution: float
     ) -> Outcome | None:
@@ -147,13 +165,10 @@ class CvxpyNature(Nature):
         else:
             values[program.rows], values[program.gaps] = rows / row_lengths[:, None], gaps / (length * row_lengths)
         if graph is not None:
-            unit = length * program.stiffness
-            steps = graph.incidence @ graph.centred(self.means)
-            # No cheap response is this rough, and a vast radius would ruin the scaling.
-            radius = min(math.sqrt(self.setting.smoothness), 1e3 * (np.linalg.norm(steps) + unit * len(steps) ** 0.5))
-            values[program.steps], values[program.radius] = steps / unit, np.array(radius / unit)
+            unit, ball = self._ball(graph, length)
+            values |= zip((program.gain, program.steps, program.room, program.bend), ball, strict=True)
         for parameter, value in values.items():
-            parameter.save_value(value)
+            parameter.save_value(np.asarray(value))
         result = run_clarabel(
             program.problem,
             tol_gap_abs=tolerance,
@@ -171,8 +186,8 @@ class CvxpyNature(Nature):
         nu = (np.delete(duals, arm) if is_level else duals) * (cost / length) / row_lengths
         gamma = 0.0
         if graph is not None:
-            pressure = max(float(np.ravel(result.dual_vars[program.ball.id])[0]), 0.0) * cost / unit
-            gamma = pressure / (2 * max(radius, 1e-8 * unit))  # ‖Bλ‖ ≤ √R, restated as λᵀLλ ≤ R
+            on_sum, on_difference = np.ravel(result.dual_vars[program.ball.id])[:2]
+            gamma = max(float(on_sum + on_difference), 0.0) * cost / unit
         return self._priced(shift, gamma, nu, rows, gaps)
 
     def _priced(self, shift: Vector, gamma: float, nu: Vector, rows: Matrix, gaps: Vector) -> Outcome:

@@ -79,7 +79,9 @@ def _monotone_minima(entries: Callable[[Indices, Indices], Vector], rows: int, c
     return minima[1:-1]
 
 
-def spread_over_ties(catalogue: Pieces, means: Vector, variances: Vector, pairs: Indices) -> Indices:
+def spread_over_ties(
+    catalogue: Pieces, means: Vector, variances: Vector, precisions: Vector, pairs: Indices
+) -> Indices:
     """Merge equal arms: replace each pair by pairs that load all arms equal to its two ends evenly.
 
     Equal arms can be given equal weights, and a solver that sees these pairs finds such weights at once. Between two
@@ -99,4 +101,8 @@ def spread_over_ties(catalogue: Pieces, means: Vector, variances: Vector, pairs:
         return members[starts[own] + rank], members[starts[other] + facing]
 
     spread = [catalogue.pair(*partners(first, second, 1)), catalogue.pair(*partners(second, first, -1)[::-1])]
-    return np.unique(np.concatenate([pairs, *spread]))
+    even = np.unique(np.concatenate(spread))
+    costs = pair_costs(catalogue, means, precisions, arm, rival)
+    if pair_costs(catalogue, means, precisions, *catalogue.arms_of(even)).min() <= costs.min():
+        return even
+    return np.union1d(even, pairs[costs.argmin()])

@@ -10,7 +10,7 @@ from spectral_bai.arrays import Matrix, Vector
 from spectral_bai.errors import SolverFailure
 from spectral_bai.model.graph import Graph
 
-WEIGHT_FLOOR = 1e-12
+WEIGHT_FLOOR = 1e-14
 """A share of Σw. Exact zeros would leave the pencil singular on a component without weight."""
 
 

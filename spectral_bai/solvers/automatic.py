@@ -14,6 +14,7 @@ from spectral_bai.oracles.interface import Replies
 from spectral_bai.solvers import newton
 from spectral_bai.solvers.closed_form import free_equilibrium
 from spectral_bai.solvers.game import Game, Method, Step
+from spectral_bai.solvers.loads import balanced, shares
 from spectral_bai.solvers.mirror import MirrorAscent, adaptive_steps
 
 
@@ -49,7 +50,7 @@ class Automatic(Newton):
     name: ClassVar[str] = "automatic"
 
     def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
-        for rounds in (newton.P.get("rounds", 2), 30, 300):
+        for rounds in (3, 30, 300):
             step = _balanced_step(MirrorAscent.name, game, weights, replies)
             yield step
             scores = np.log(step.mixture + 1e-300)
@@ -61,5 +62,5 @@ class Automatic(Newton):
 
 
 def _balanced_step(name: str, game: Game, weights: Vector, replies: Replies) -> Step:
-    multipliers = newton.balanced(weights, newton.shares(game, weights, replies))
+    multipliers = balanced(shares(replies, weights / game.variances), weights)
     return game.step(name, weights, replies, multipliers / replies.costs)

@@ -1,4 +1,7 @@
-"""A primal-dual interior-point method for T = min Σ w subject to log g_p(w) ≥ 0 and w ≥ 0."""
+"""A primal-dual interior-point method for T = min Σ w subject to log g_p(w) ≥ 0 and w ≥ 0. Its conditions are
+
+Σ_p y_p ∇log g_p + z = 1,    log g = s,    y ∘ s = 0,    z ∘ w = 0,    with w, s, y, z ≥ 0.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -9,120 +12,111 @@ from scipy.linalg import lapack
 
 from spectral_bai.arrays import Vector
 from spectral_bai.oracles.interface import DifferentiableReplies, Replies
+from spectral_bai.oracles.pencil import WEIGHT_FLOOR
 from spectral_bai.solvers.game import Game, Step
+from spectral_bai.solvers.loads import balanced, scaled, shares
 
 NAME = "newton"
-_DENSE_SIZE = 40_000
-"""Up to so many entries, a dense Jacobian is quicker than a sparse one."""
-P = dict(s0=0.1, mix=0.1, acc=1e-3, bal=10, frac=0.9, z0=1.0, pw=3)
+_HESSIAN_ACCURACY = 0.05
+"""The barrier's exact terms dominate the system, so a finer Hessian saves no step."""
 
 
-def shares(game: Game, weights: Vector, replies: Replies) -> Any:
-    """A_pa = ∂ log g_p / ∂ log w_a = w_a d_p[a] / (σ_a² g_p): the share of piece p's cost that arm a bears."""
-    assert isinstance(replies, DifferentiableReplies)
-    jacobian = replies.jacobian()
-    if sparse.issparse(jacobian) and jacobian.shape[0] * jacobian.shape[1] <= _DENSE_SIZE:
-        jacobian = jacobian.toarray()
-    return _scaled(jacobian, 1 / replies.costs, weights / game.variances)
-
-
-def balanced(weights: Vector, share: Any) -> Vector:
-    """Multipliers y ≥ 0 with Aᵀy ≈ w: the mixture q ∝ y/g loads the arms about evenly, which makes its bound good."""
-    y = 1 / (share @ (1 / weights))
-    for _ in range(P["bal"]):
-        y /= share @ ((y @ share) / weights)
-    return np.asarray(y)
-
-
-class Direction(NamedTuple):
-    """Changes of w (relative), of the slacks s = log g, of their multipliers y, and of z (times w)."""
+class Point(NamedTuple):
+    """An iterate, or a direction."""
 
     w: Vector
     s: Vector
     y: Vector
     z: Vector
 
+    def moved(self, direction: "Point", length: float) -> "Point":
+        return Point(*(value + length * change for value, change in zip(self, direction, strict=True)))
+
+    def products(self) -> Vector:
+        """y ∘ s and z ∘ w, which the method drives to 0."""
+        return np.concatenate([self.y * self.s, self.z * self.w])
+
+    def reach(self, direction: "Point", near: float, near_zero_weight: float) -> float:
+        """The longest step, up to 1, that goes at most these shares of the way to a zero."""
+        on_weights, *on_others = (-(change / value).min() for value, change in zip(self, direction, strict=True))
+        return float(1 / max(1.0, on_weights / near_zero_weight, max(on_others) / near))
+
 
 def newton_steps(game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
-    """Mehrotra's predictor and corrector on the conditions
-
-        Σ_p y_p ∇log g_p + z = 1,    log g = s,    y ∘ s = 0,    z ∘ w = 0,
-
-    in relative changes of w. Nature's mixture is q ∝ y/g. The steps end if they stop making progress.
-    """
-    share = shares(game, weights, replies)
-    scale = np.exp(P["s0"]) / replies.costs.min()
-    w, s = scale * weights, np.log(scale * replies.costs)
-    y = balanced(w, share) * P["s0"] / s
-    y += P["mix"] * (y @ s) / len(y) / s
-    z = P["z0"] * (y @ s) / (w + P["mix"] * w.mean()).sum() * (1 + P["mix"] * w.mean() / w)
+    """Mehrotra's predictor and corrector. Nature's mixture is q ∝ y/g. The steps end if they stop making progress."""
+    share = shares(replies, weights / game.variances)
+    point = _start(weights, replies.costs, share)
     # The path keeps the products in their first proportions, so that small arms and pieces stay at their own scale.
-    path = np.concatenate([y * s, z * w])
-    path /= path.sum()
+    path = point.products() / point.products().sum()
     for _ in range(60):
-        assert isinstance(replies, DifferentiableReplies)
-        precisions, costs = weights / game.variances, replies.costs
-        curvature = _scaled(replies.curvature(y / costs, P["acc"]), precisions, precisions)
-        solve = _factorised(curvature, _scaled(share, np.sqrt(y + y / s)), z * w)
-        if solve is None:
+        if (towards := _linearised(point, replies, share, weights / game.variances)) is None:
             return
-        misfit = np.log(costs * w.sum()) - s
-
-        def direction(for_pieces: Vector, for_arms: Vector) -> Direction:
-            """The Newton direction towards y ∘ s = `for_pieces` and z ∘ w = `for_arms`."""
-            dw = solve(((for_pieces - y * misfit) / s) @ share + for_arms - w)  # noqa: B023
-            ds = share @ dw + misfit  # noqa: B023
-            return Direction(dw, ds, (for_pieces - y * ds) / s - y, for_arms - z * w * (1 + dw))  # noqa: B023
-
-        def reach(d: Direction, near: float, near_zero_weight: float) -> float:
-            others = min((d.s / s).min(), (d.y / y).min(), (d.z / (z * w)).min())  # noqa: B023
-            return float(1 / max(1.0, -others / near, -d.w.min() / near_zero_weight))
-
-        products = y @ s + z @ w
-        d = direction(np.zeros(len(y)), np.zeros(len(w)))
-        length = reach(d, 1.0, 1.0)
-        predicted = (y + length * d.y) @ (s + length * d.s) + (z * w + length * d.z) @ (1 + length * d.w)
-        target = products * max(predicted / products, 1e-2) ** P["pw"] * path
-        d = direction(target[: len(y)] - length * d.y * d.s, target[len(y) :] - length * d.z * d.w)
-        length = reach(d, 0.99, P["frac"])
-        if not length > 1e-4 or products < 1e-15 * w.sum():
+        total, time = point.products().sum(), point.w.sum()
+        predictor = towards(0 * path)
+        length = point.reach(predictor, 1.0, 1.0)
+        target = total * max(point.moved(predictor, length).products().sum() / total, 0.01) ** 2 * path
+        # No weight is sent below the floor at which the oracle stops telling weights apart.
+        least_weights = 2 * WEIGHT_FLOOR * (point.w / game.variances).sum() * game.variances
+        target[len(point.s) :] = np.maximum(target[len(point.s) :], point.z * least_weights)
+        corrector = towards(target - length * predictor.products())
+        # g is far from linear in a weight that shrinks much, so only the last steps may shrink one more than tenfold.
+        length = point.reach(corrector, 0.99, 1 - min(max(total / time, 0.01), 0.1))
+        if not length > 1e-4 or total < 1e-15 * time:
             return
-        y, s, z, w = y + length * d.y, s + length * d.s, z + length * d.z / w, w * (1 + length * d.w)
-        weights = w / w.sum()
+        point = point.moved(corrector, length)
+        weights = point.w / point.w.sum()
         replies = game.respond(weights, replies.pieces)
         if not 0 < replies.costs.min() <= replies.costs.max() < np.inf:
             return
-        yield game.step(NAME, weights, replies, y / replies.costs)
-        share = shares(game, weights, replies)
+        yield game.step(NAME, weights, replies, point.y / replies.costs)
+        share = shares(replies, weights / game.variances)
 
 
-def _scaled(matrix: Any, rows: Vector, columns: Vector | None = None) -> Any:
-    """diag(rows) · matrix · diag(columns), dense or sparse."""
-    if not sparse.issparse(matrix):
-        return rows[:, None] * matrix if columns is None else rows[:, None] * matrix * columns
-    matrix = matrix.tocsr()
-    entries = matrix.data * np.repeat(rows, np.diff(matrix.indptr))
-    if columns is not None:
-        entries *= columns[matrix.indices]
-    return sparse.csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
+def _start(weights: Vector, costs: Vector, share: Any) -> Point:
+    """The weights, scaled to be feasible with a tenth to spare, and multipliers that nearly balance them."""
+    scale = np.exp(0.1) / costs.min()
+    w, s = scale * weights, np.log(scale * costs)
+    piece_products, arm_products = 0.1 * balanced(share, w), w + 0.01 * w.mean()
+    piece_products += 0.01 * piece_products.mean()
+    return Point(w, s, piece_products / s, arm_products / w * (piece_products.sum() / arm_products.sum()))
 
 
-def _factorised(curvature: Any, factor: Any, diagonal: Vector) -> Callable[[Vector], Vector] | None:
-    """A solver for curvature + factorᵀ factor + diag(diagonal), or None if rounding has made that indefinite."""
-    matrix = factor.T @ factor + curvature
+def _linearised(point: Point, replies: Replies, share: Any, precisions: Vector) -> Callable[[Vector], Point] | None:
+    """The Newton direction towards given products, as a function of them. In relative changes δ = Δw/w it solves
+
+    (W(−Σ_p (y_p/g_p) ∇²g_p)W + Aᵀ diag(y + y/s) A + diag(z ∘ w)) δ = right side,    Δs = Aδ + log g − s.
+    """
+    assert isinstance(replies, DifferentiableReplies)
+    w, s, y, z = point
+    curvature = scaled(replies.curvature(y / replies.costs, _HESSIAN_ACCURACY), precisions, precisions)
+    factor = scaled(share, np.sqrt(y + y / s))
+    if (solve := _factorised(factor.T @ factor + curvature, z * w)) is None:
+        return None
+    misfit = np.log(replies.costs * w.sum()) - s
+
+    def towards(products: Vector) -> Point:
+        for_pieces, for_arms = products[: len(s)], products[len(s) :]
+        delta = solve(((for_pieces - y * misfit) / s) @ share + for_arms - w)
+        change = share @ delta + misfit
+        return Point(w * delta, change, (for_pieces - y * change) / s - y, for_arms / w - z * (1 + delta))
+
+    return towards
+
+
+def _factorised(matrix: Any, diagonal: Vector) -> Callable[[Vector], Vector] | None:
+    """A solver for matrix + diag(diagonal), or None if rounding has made that indefinite."""
     if sparse.issparse(matrix):
         from scipy.sparse.linalg import splu
 
         matrix = sparse.csc_array(matrix + sparse.diags_array(diagonal + 1e-15 * matrix.diagonal()))
         # Most arms touch only a few hubs, so taking the least connected first leaves little fill.
         order = np.argsort(np.diff(matrix.indptr), kind="stable")
-        lu = splu(matrix[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0.0)
-        back = np.argsort(order)
+        lu, back = splu(matrix[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0.0), np.argsort(order)
         return lambda right: np.asarray(lu.solve(right[order])[back])
     own = matrix.diagonal() + diagonal
     for ridge in (1e-15, 1e-12, 1e-9, 1e-6, 1e-3):
         np.fill_diagonal(matrix, own * (1 + ridge))
         cholesky, status = lapack.dpotrf(matrix.T)
         if not status:
-            return lambda right: np.asarray(lapack.dpotrs(cholesky, right)[0])  # noqa: B023
-    return None
+            break
+    return None if status else lambda right: np.asarray(lapack.dpotrs(cholesky, right)[0])
