@@ -1,0 +1,170 @@
+"""The certificate's format, and checking a file of it."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from pydantic import FiniteFloat
+
+from spectral_bai.errors import InvalidInput
+from spectral_bai.reference import checker
+from spectral_bai.reference.records import AnswerRecord, Extended, PieceRecord, ProblemRecord, Record
+from spectral_bai.storage import PathLike, decode, read_bytes, read_model, write_atomically
+
+MAX_ARMS = 20_000
+MAX_PIECES = 10_000_000
+"""Of one answer. The checker visits each, though most need no entry in the file."""
+MAX_NUMBERS = 5_000_000
+MAX_BYTES = 400_000_000
+
+Model: TypeAlias = list[FiniteFloat] | dict[str, FiniteFloat]
+"""A mean for each arm, or for the arms that differ from the problem's means."""
+
+
+class Claim(Record):
+    """lower ≤ quantity ≤ upper."""
+
+    quantity: Literal["characteristic_time", "cost"]
+    """T*, or the cost of the best response to the learner's weights."""
+    lower: Extended
+    upper: Extended
+    answer: AnswerRecord | None = None
+    """If given, the time is that of this answer alone."""
+    against: PieceRecord | None = None
+    """If given, the cost is that of this piece alone."""
+
+    def __str__(self) -> str:
+        if self.quantity == "cost":
+            return "the best response's cost"
+        return "T*" if self.answer is None else f"T of the answer {self.answer!r}"
+
+
+class Dual(Record):
+    """Multipliers that bound one piece's cost from below."""
+
+    piece: PieceRecord
+    nu: dict[str, FiniteFloat]
+    """The multipliers that are not 0, by rival arm, or by row number in a polyhedron."""
+    gamma: FiniteFloat | None = None
+    v: Model | None = None
+
+
+class LearnerSide(Record):
+    """An answer and weights against which no piece is cheap."""
+
+    answer: AnswerRecord
+    weights: list[FiniteFloat]
+    duals: list[Dual]
+
+
+class Move(Record):
+    """A model within a piece, and how often nature plays it."""
+
+    piece: PieceRecord
+    probability: FiniteFloat
+    alternative: Model
+
+
+class NatureSide(Record):
+    """A mixture of models that refute the answer, against which no arm earns much."""
+
+    answer: AnswerRecord
+    mixture: list[Move]
+
+
+class Proof(Record):
+    """A claim about a problem, with both players' sides."""
+
+    claim: Claim
+    learner: LearnerSide | None = None
+    nature: list[NatureSide]
+
+    @property
+    def lower(self) -> float:
+        return float(self.claim.lower)
+
+    @property
+    def upper(self) -> float:
+        return float(self.claim.upper)
+
+    @property
+    def width(self) -> float:
+        """(upper − lower)/upper; 0 where the two are equal, and 1 where only `upper` is infinite."""
+        return 0.0 if self.lower == self.upper else 1 - self.lower / self.upper
+
+    def about(self, problem: ProblemRecord) -> "Certificate":
+        """The certificate made of this proof and its problem."""
+        return Certificate(format="spectral-bai certificate", version=1, problem=problem, **dict(self))
+
+
+class Certificate(Proof):
+    """A problem, a bracket, and what it takes to prove the bracket by sums and products."""
+
+    format: Literal["spectral-bai certificate"]
+    version: Literal[1]
+    problem: ProblemRecord
+
+    def save(self, path: PathLike) -> None:
+        """Write the certificate as JSON."""
+        write_atomically(path, self.to_json() + "\n")
+
+    def __repr__(self) -> str:
+        return f"Certificate({self.claim.lower} ≤ {self.claim} ≤ {self.claim.upper})"
+
+    __str__ = __repr__
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the exact checker made of a certificate. It is true only if the claim is proven."""
+
+    quantity: str
+    lower: Decimal | None
+    upper: Decimal | None
+    fault: str | None = None
+
+    @property
+    def proven(self) -> bool:
+        return self.fault is None
+
+    def __bool__(self) -> bool:
+        return self.proven
+
+    def __str__(self) -> str:
+        if self.lower is None or self.upper is None:
+            return f"Not proven: {self.fault}"
+        lower, upper = ("inf" if math.isinf(end) else f"{end:g}" for end in (self.lower, self.upper))
+        return f"Proven: {lower} ≤ {self.quantity} ≤ {upper}"
+
+
+def check(certificate: Certificate | PathLike) -> Verdict:
+    """Prove a certificate, or a file of one, in exact arithmetic. A file that is no certificate is `InvalidInput`."""
+    if isinstance(certificate, Certificate):
+        claim, text = certificate.claim, certificate.to_json()
+    else:
+        if Path(certificate).is_file() and Path(certificate).stat().st_size > MAX_BYTES:
+            raise InvalidInput(f"{certificate} is larger than the limit for a certificate, {MAX_BYTES:,} bytes")
+        loaded = read_model(certificate, Certificate, "a certificate")
+        require_checkable(len(loaded.problem.arms), _pair_count(loaded))
+        # The checker gets the digits as the file has them, not as floats would round them.
+        claim, text = loaded.claim, decode(read_bytes(certificate), certificate)
+    try:
+        return Verdict(str(claim), *checker.verify(text))
+    except checker.Unproven as fault:
+        return Verdict(str(claim), None, None, str(fault))
+
+
+def require_checkable(arms: int, pieces: int = 0, numbers: int = 0) -> None:
+    """Refuse a certificate that is past one of the limits."""
+    sizes = (arms, MAX_ARMS, "arms"), (pieces, MAX_PIECES, "pieces"), (numbers, MAX_NUMBERS, "stored numbers")
+    for size, limit, what in sizes:
+        if size > limit:
+            raise InvalidInput(f"a certificate is limited to {limit:,} {what}, and this one takes {size:,}")
+
+
+def _pair_count(certificate: Certificate) -> int:
+    sides: list[NatureSide | LearnerSide] = [*certificate.nature, *filter(None, [certificate.learner])]
+    most_good = max((len(side.answer) for side in sides if isinstance(side.answer, list)), default=1)
+    return most_good * (len(certificate.problem.arms) - 1)

@@ -1,0 +1,206 @@
+"""Testing a user's own function against the cvxpy path, on random instances from the smallest up."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import spectral_bai as sb
+from spectral_bai.arrays import Answer, Matrix, Vector
+from spectral_bai.errors import InvalidInput, NotConverged, SolverFailure
+from spectral_bai.model.numbers import count, fraction
+from spectral_bai.model.questions import Question
+from spectral_bai.reference.drafts import Draft
+from spectral_bai.reference.grading import Target, alternative_faults, mismatch, weight_faults
+from spectral_bai.reference.records import matrix_of
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """What the function under test is given. Arms are 0, …, K − 1, and σ = 1."""
+
+    problem: sb.Problem
+    weights: Vector | None = None
+    """For a best response: positive, of any sum."""
+    answer: Answer = None
+    """For a best response: an answer that is correct at the means."""
+    rival: int | None = None
+    """With `per_rival`: the arm that must beat the answer."""
+
+    @property
+    def means(self) -> Vector:
+        return self.problem.means
+
+    @property
+    def smoothness(self) -> float:
+        """R; infinite without a graph."""
+        return self.problem.smoothness
+
+    @property
+    def laplacian(self) -> Matrix:
+        """L; zero without a graph."""
+        graph, size = self.problem.setting.given_graph, len(self.means)
+        return np.zeros((size, size)) if graph is None else graph.dense_laplacian.copy()
+
+    def __repr__(self) -> str:
+        parts = {"means": self.means, "weights": self.weights, "answer": self.answer, "rival": self.rival}
+        if self.problem.setting.given_graph is not None:
+            parts |= {"laplacian": self.laplacian.round(12) + 0.0, "smoothness": self.smoothness}
+        shown = {name: part.tolist() if isinstance(part, np.ndarray) else part for name, part in parts.items()}
+        return f"Instance({', '.join(f'{name}={part!r}' for name, part in shown.items() if part is not None)})"
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """The outcome of `check_function`. It is true only if no counterexample was found."""
+
+    instances: int
+    """How many random instances were compared."""
+    counterexample: Instance | None = None
+    fault: str | None = None
+
+    @property
+    def agrees(self) -> bool:
+        return self.counterexample is None
+
+    def __bool__(self) -> bool:
+        return self.agrees
+
+    def __repr__(self) -> str:
+        if self.agrees:
+            return f"Agrees with cvxpy on {self.instances} random instances."
+        return f"Counterexample: {self.counterexample}\n{self.fault}"
+
+
+Function: TypeAlias = Callable[[Instance], Any]
+
+
+def check_function(
+    question: Question | Callable[[int], Question],
+    *,
+    best_response: Function | None = None,
+    weights: Function | None = None,
+    per_rival: bool = False,
+    graph: bool = False,
+    estimated: bool = False,
+    arms: int | Iterable[int] = range(2, 7),
+    trials: int = 100,
+    rtol: float = 1e-5,
+    rng: Any = 0,
+) -> Finding:
+    """Compare your function with cvxpy on random instances, and shrink the first on which they differ.
+
+    Give one function of an `Instance`: `best_response` returns the least cost, or the alternative λ; `weights` returns
+    optimal weights. Both are judged by their value. `question` may be a function of the number of arms. With
+    `per_rival`, a response is asked within one pair of an ε-best question. With `graph`, instances have a graph and an
+    R, which the means may break if `estimated`. An exception in your function counts as a difference.
+    """
+    function = best_response or weights
+    if not callable(function) or (best_response and weights):
+        raise InvalidInput("give one function to test, as best_response= or as weights=")
+    if isinstance(question, sb.Custom) and question.polyhedra:
+        arms = question.polyhedra[0].rows.shape[1]
+    sizes = sorted({count(size, "the number of arms") for size in (arms if isinstance(arms, Iterable) else [arms])})
+    if not sizes or sizes[0] < 2 or sizes[-1] > 30:
+        raise InvalidInput("instances must have from 2 to 30 arms")
+    questions = cache(question if callable(question) else lambda size: question)
+    if not all(isinstance(questions(size), Question) for size in sizes):
+        raise InvalidInput(
+            "the question must be EpsilonBest(…), AllGood(…), Custom(…), or a function of K that gives one"
+        )
+    if per_rival and (weights or not isinstance(questions(sizes[0]), sb.EpsilonBest)):
+        raise InvalidInput("per_rival applies to the best response of an EpsilonBest question")
+    judge = _Judge(function, questions, sizes, weights is not None, per_rival, estimated, fraction(rtol, "rtol"))
+    generator, compared = np.random.default_rng(rng), 0
+    for trial in range(count(trials, "trials")):
+        draft = Draft.random(generator, sizes[trial * len(sizes) // trials], graph=graph, estimated=estimated)
+        if (finding := judge(draft)) is not None:
+            compared += 1
+            if not finding.agrees:
+                finding = _shrunk(draft, finding, judge)
+                return Finding(compared, finding.counterexample, finding.fault)
+    if not compared:
+        raise InvalidInput(f"no random instance could be compared: {judge.last_refusal}")
+    return Finding(compared)
+
+
+@dataclass
+class _Judge:
+    function: Function
+    questions: Callable[[int], Question]
+    sizes: list[int]
+    of_weights: bool
+    per_rival: bool
+    estimated: bool
+    rtol: float
+    last_refusal: str = "each had a value of 0 or infinity"
+
+    def __call__(self, draft: Draft) -> Finding | None:
+        """The finding on one draft; None if it is no fair test."""
+        if len(draft.means) not in self.sizes:
+            return None
+        try:
+            instance = self._instance(draft)
+            expected = self._expected(instance)
+        except (InvalidInput, NotConverged, SolverFailure) as refusal:
+            self.last_refusal = str(refusal)
+            return None
+        if expected == 0 or (self.of_weights and expected == math.inf):
+            return None  # the means are on a boundary, or all weights are as good as each other
+        try:
+            given = np.asarray(self.function(self._instance(draft)), dtype=np.float64)
+        except Exception as error:
+            return Finding(1, instance, f"the function raised {error!r}")
+        fault = "; ".join(self._faults(instance, given, expected))
+        return Finding(1, instance, fault) if fault else Finding(1)
+
+    def _instance(self, draft: Draft) -> Instance:
+        size = len(draft.means)
+        graph = None if draft.smoothness is None else matrix_of(draft.edges, size)
+        question = self.questions(size)
+        problem = sb.Problem(draft.means, question, graph=graph, smoothness=draft.smoothness, estimated=self.estimated)
+        if self.of_weights:
+            return Instance(problem)
+        answers = _answers(problem)
+        rest, choice = divmod(draft.choice, len(answers))
+        rivals = [arm for arm in range(size) if arm != answers[choice]]
+        return Instance(
+            problem, np.array(draft.weights), answers[choice], rivals[rest % len(rivals)] if self.per_rival else None
+        )
+
+    def _expected(self, instance: Instance) -> float:
+        if self.of_weights:
+            return sb.solve(instance.problem, method=sb.ConeProgram(), rtol=max(self.rtol / 10, 1e-7)).upper
+        problem, weights, answer, against = _target(instance)
+        return sb.best_response(problem, weights, answer=answer, against=against, oracle="cvxpy").cost
+
+    def _faults(self, instance: Instance, given: Vector, expected: float) -> Iterable[str]:
+        if self.of_weights:
+            return weight_faults(instance.problem, given, _answers(instance.problem), expected, self.rtol, "cvxpy")
+        if given.ndim == 0:
+            # None, which reads as NaN, may stand for an empty piece.
+            return [] if np.isnan(given) and expected == math.inf else mismatch("the cost", given, expected, self.rtol)
+        return alternative_faults(_target(instance), given, expected, self.rtol)
+
+
+def _answers(problem: sb.Problem) -> list[Answer]:
+    return [claims.answer for claims in problem.setting.candidates(problem.means)]
+
+
+def _target(instance: Instance) -> Target:
+    against = None if instance.rival is None else sb.Piece("pair", instance.answer, instance.rival)
+    return Target(instance.problem, np.asarray(instance.weights), instance.answer, against)
+
+
+def _shrunk(draft: Draft, finding: Finding, judge: _Judge) -> Finding:
+    """Take the first simpler draft that still fails, until none does."""
+    while True:
+        for simpler in draft.simpler():
+            if (outcome := judge(simpler)) is not None and not outcome.agrees:
+                draft, finding = simpler, outcome
+                break
+        else:
+            return finding

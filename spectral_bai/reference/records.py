@@ -1,0 +1,187 @@
+"""Problems, answers and pieces as written in certificates and reference vectors, with arms named by strings."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence, Set
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt
+
+from spectral_bai.arrays import Answer, Matrix
+from spectral_bai.errors import NotApplicable
+from spectral_bai.model.custom import Custom
+from spectral_bai.model.pieces import Piece
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.questions import AllGood, EpsilonBest, Question
+from spectral_bai.model.setting import Setting
+from spectral_bai.storage import plain
+
+Extended: TypeAlias = FiniteFloat | Literal["inf"]
+"""JSON has no infinity."""
+Edges: TypeAlias = Sequence[tuple[int, int, float]]
+AnswerRecord: TypeAlias = str | list[str]
+PieceRecord: TypeAlias = (
+    tuple[Literal["pair"], str, str] | tuple[Literal["level"], str] | tuple[Literal["polyhedron"], NonNegativeInt]
+)
+
+
+def extended(value: float) -> Extended:
+    return "inf" if value == math.inf else float(value)
+
+
+def matrix_of(edges: Edges, size: int) -> Matrix:
+    """The weight matrix of these edges between positions."""
+    matrix = np.zeros((size, size))
+    for head, tail, weight in edges:
+        matrix[head, tail] = matrix[tail, head] = weight
+    return matrix
+
+
+class Record(BaseModel):
+    """A part of a stored file. A misspelt key or a number in quotes is a fault, not a default."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True, defer_build=True)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class EpsilonBestRecord(Record):
+    """Find one arm within epsilon of the best."""
+
+    kind: Literal["epsilon-best"]
+    epsilon: FiniteFloat
+    minimize: bool = False
+
+
+class AllGoodRecord(Record):
+    """Find every arm within epsilon of the best."""
+
+    kind: Literal["all-good"]
+    epsilon: FiniteFloat
+    multiplicative: bool = False
+    minimize: bool = False
+
+
+class PolyhedronRecord(Record):
+    """The models whose product with each row is at least that row's bound."""
+
+    rows: list[list[FiniteFloat]]
+    bounds: list[FiniteFloat]
+
+
+class CustomRecord(Record):
+    """Each answer lists the polyhedra, numbered from 0, in which it is wrong."""
+
+    kind: Literal["custom"]
+    polyhedra: list[PolyhedronRecord]
+    answers: dict[str, list[NonNegativeInt]]
+
+
+class ProblemRecord(Record):
+    """Gaussian arms and a question. Every list with one entry an arm follows the order of `arms`."""
+
+    arms: list[str]
+    means: list[FiniteFloat]
+    sigma: list[FiniteFloat]
+    """Standard deviations."""
+    question: Annotated[EpsilonBestRecord | AllGoodRecord | CustomRecord, Field(discriminator="kind")]
+    edges: list[tuple[str, str, FiniteFloat]]
+    """Each edge once, with its weight."""
+    smoothness: Extended
+    """R, the bound on the sum over edges of weight × (difference of the two means)²."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ProblemRecord":
+        labels, graph = Labels(problem.setting), problem.setting.graph
+        ends = [] if graph is None else zip(graph.heads, graph.tails, graph.weights.tolist(), strict=True)
+        return cls(
+            arms=labels.arms,
+            means=problem.means.tolist(),
+            sigma=problem.sigma.tolist(),
+            question=_question_record(problem.question, labels),
+            edges=[(labels.arms[head], labels.arms[tail], weight) for head, tail, weight in ends],
+            smoothness="inf" if graph is None else problem.smoothness,
+        )
+
+    def to_problem(self) -> Problem:
+        """The problem, with its means taken as estimates, since they need not be smooth."""
+        place = {arm: position for position, arm in enumerate(self.arms)}
+        edges = [(place[head], place[tail], weight) for head, tail, weight in self.edges]
+        return Problem(
+            dict(zip(self.arms, self.means, strict=True)),
+            self._question(),
+            graph=matrix_of(edges, len(place)) if edges else None,
+            smoothness=float(self.smoothness) if edges else None,
+            sigma=self.sigma,
+            estimated=True,
+        )
+
+    def _question(self) -> Question:
+        record = self.question
+        if isinstance(record, CustomRecord):
+            listed = [(polyhedron.rows, polyhedron.bounds) for polyhedron in record.polyhedra]
+            return Custom({answer: [listed[n] for n in numbers] for answer, numbers in record.answers.items()})
+        if isinstance(record, AllGoodRecord):
+            return AllGood(record.epsilon, multiplicative=record.multiplicative, minimize=record.minimize)
+        return EpsilonBest(record.epsilon, minimize=record.minimize)
+
+
+class Labels:
+    """The strings that stand for a setting's arms and answers."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.arms = _distinct_labels(setting.arms.names)
+        named = setting.question.alternatives if isinstance(setting.question, Custom) else setting.arms.names
+        self.answers = dict(zip(named, _distinct_labels(named), strict=True))
+        self._meanings = {label: answer for answer, label in self.answers.items()}
+
+    def answer(self, answer: Any) -> AnswerRecord:
+        if isinstance(self.setting.question, AllGood):
+            return [label for arm, label in self.answers.items() if arm in answer]
+        return self.answers[answer]
+
+    def meaning(self, record: str | Iterable[str]) -> Answer:
+        """The answer that a label, or a set of labels, stands for."""
+        return self._meanings[record] if isinstance(record, str) else frozenset(self._meanings[arm] for arm in record)
+
+    def piece(self, piece: int) -> PieceRecord:
+        described: Any = self.setting.pieces.describe(piece, self.arms)
+        parts = described.kind, described.arm, described.rival, described.number
+        record: Any = tuple(part for part in parts if part is not None)
+        return record  # type: ignore[no-any-return]
+
+    def rows(self, piece: int, places: Iterable[int]) -> list[str]:
+        """The names of these rows of a piece: the rival arm, or the row's number in a polyhedron."""
+        arm, rival = divmod(piece, self.setting.size)
+        if arm >= self.setting.size:
+            return [str(place) for place in places]
+        return [self.arms[rival if rival != arm else place + (place >= arm)] for place in places]
+
+
+def as_piece(record: PieceRecord) -> Piece:
+    """The piece, in a problem that came from a record."""
+    return Piece("polyhedron", number=record[1]) if record[0] == "polyhedron" else Piece(*record)
+
+
+def _distinct_labels(names: Iterable[Hashable]) -> list[str]:
+    labels = [str(plain(name) if isinstance(name, Set | np.generic) else name) for name in names]
+    if len(set(labels)) == len(labels):
+        return labels
+    return [f"{position}: {label}" for position, label in enumerate(labels)]  # as for the arms 1 and "1"
+
+
+def _question_record(question: Question, labels: Labels) -> EpsilonBestRecord | AllGoodRecord | CustomRecord:
+    if type(question) is EpsilonBest:
+        return EpsilonBestRecord(kind="epsilon-best", epsilon=question.epsilon, minimize=bool(question.minimize))
+    if type(question) is AllGood:
+        options = {"multiplicative": bool(question.multiplicative), "minimize": bool(question.minimize)}
+        return AllGoodRecord(kind="all-good", epsilon=question.epsilon, **options)
+    if type(question) is Custom:
+        return CustomRecord(
+            kind="custom",
+            polyhedra=[PolyhedronRecord(rows=a.tolist(), bounds=b.tolist()) for a, b in question.polyhedra],
+            answers={labels.answers[answer]: numbers.tolist() for answer, numbers in question.alternatives.items()},
+        )
+    raise NotApplicable(f"the checker does not know the question {question!r}; pose it through Custom")

@@ -1,0 +1,47 @@
+"""The format in which another implementation reports what it computed for the reference vectors."""
+
+from typing import Literal, TypeAlias, get_args
+
+from spectral_bai.reference.records import Record
+from spectral_bai.reference.vectors import Output, ReferenceVector, Task
+
+Feature: TypeAlias = Literal["graph", "sigma", "minimize", "multiplicative"]
+
+
+class Subset(Record):
+    """The vectors that an implementation undertakes: those that meet every condition given."""
+
+    tasks: list[Task] | None = None
+    questions: list[Literal["epsilon-best", "all-good", "custom"]] | None = None
+    without: list[Feature] | None = None
+    """Leaves out the problems that have edges, a σ other than 1, or that option of the question."""
+    ids: list[str] | None = None
+
+    def holds(self, vector: ReferenceVector) -> bool:
+        chosen = (vector.task, self.tasks), (vector.problem.question.kind, self.questions), (vector.id, self.ids)
+        wanted = all(allowed is None or value in allowed for value, allowed in chosen)
+        return wanted and features(vector).isdisjoint(self.without or [])
+
+
+def features(vector: ReferenceVector) -> frozenset[str]:
+    problem = vector.problem
+    present = {"graph": problem.edges, "sigma": set(problem.sigma) != {1.0}} | dict(problem.question)
+    return frozenset(feature for feature in get_args(Feature) if present.get(feature))
+
+
+class Result(Output):
+    """What was computed for one vector. Infinity is the string "inf"."""
+
+    id: str
+    error: str | None = None
+    """Why nothing was computed. The vector then fails."""
+
+
+class Results(Record):
+    """An implementation's results. Every vector needs one, unless `subset` leaves it out."""
+
+    format: Literal["spectral-bai results"]
+    version: Literal[1]
+    implementation: str | None = None
+    subset: Subset | None = None
+    results: list[Result]
