@@ -22,4 +22,6 @@ def rounded(bound: float, rounding: str, digits: int = 10) -> str:
 
 def bracket(lower: float, time: str, upper: float, digits: int = 10) -> str:
     """lower ≤ time ≤ upper, still true as printed."""
+    if lower == math.inf or upper == 0:
+        return f"{time} = {rounded(upper, ROUND_CEILING)}"
     return f"{rounded(lower, ROUND_FLOOR, digits)} ≤ {time} ≤ {rounded(upper, ROUND_CEILING, digits)}"

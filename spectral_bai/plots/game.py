@@ -1,0 +1,104 @@
+"""The game as it is played: the bracket round by round, and three arms on their simplex."""
+
+import math
+from itertools import islice
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from spectral_bai.arrays import Answer, Matrix
+from spectral_bai.errors import NotApplicable
+from spectral_bai.model.numbers import count
+from spectral_bai.model.problem import Problem
+from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.plots import style
+from spectral_bai.solvers.game import Method
+from spectral_bai.solvers.solve import rounds as play
+from spectral_bai.solvers.solve import solve
+from spectral_bai.threads import threads_for
+
+CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, math.sqrt(0.75)]])
+"""Where all the weight is on one arm."""
+
+
+def bracket(
+    problem: Problem,
+    method: Method | None = None,
+    *,
+    rounds: int = 100,
+    answer: Answer | None = None,
+    gap: bool = False,
+    label: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The proven bounds on an answer's time after each of the first `rounds` of `sb.rounds(problem, method)`.
+
+    With `gap`, upper/lower − 1 on a logarithmic scale: draw several methods on one `ax`, each with its `label`.
+    """
+    played = islice(play(problem, method, answer=answer), count(rounds, "rounds"))
+    with threads_for(problem.setting.size):
+        bounds = np.array([(turn.number, turn.lower, turn.upper) for turn in played])
+    ax = style.axes(ax)
+    if not len(bounds):
+        return style.say(ax, f"No rounds to play: {solve(problem, answer=answer).reason}")
+    numbers, lower, upper = np.where((bounds > 0) & (bounds < np.inf), bounds, np.nan).T
+    marker, prefix = "." if len(numbers) <= 40 else "", "" if label is None else style.literal(label, 40)
+    if gap:
+        ax.semilogy(numbers, np.maximum(upper / lower - 1, 1e-16), marker=marker, label=prefix)
+        ax.set_ylabel("proven gap: upper / lower − 1")
+    else:
+        ax.plot(numbers, upper, marker=marker, color=style.LEARNER, label=f"{prefix} upper: the learner's".strip())
+        ax.plot(numbers, lower, marker=marker, color=style.NATURE, label=f"{prefix} lower: nature's".strip())
+        ax.fill_between(numbers, lower, upper, color=style.NEUTRAL, alpha=0.15, linewidth=0)
+        ax.set_ylabel("bounds on the time")
+        if upper[0] > 20 * lower[0]:
+            ax.set_yscale("log")
+    ax.set_xlabel("round")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    if label or not gap:
+        ax.legend()
+    return ax
+
+
+def simplex(
+    problem: Problem,
+    method: Method | None = None,
+    *,
+    rounds: int = 30,
+    answer: Answer | None = None,
+    resolution: int = 30,
+    ax: Axes | None = None,
+) -> Axes:
+    """For three arms: the cost of nature's best response at every ω, the learner's path, and ω*.
+
+    The cost is computed on a triangular grid with `resolution` steps a side. `answer` defaults to the easiest.
+    """
+    style.expect(problem, Problem)
+    if problem.setting.size != 3:
+        raise NotApplicable(f"the simplex can be drawn for three arms, and there are {problem.setting.size:,}")
+    grid, solution = _triangle(count(resolution, "resolution")), solve(problem, answer=answer)
+    played = islice(play(problem, method, answer=solution.answer), count(rounds, "rounds"))
+    ax, setting = style.axes(ax), problem.setting
+    if solution.weights is None:
+        return style.say(ax, f"No game to play: {solution.reason}")
+    oracle, claims = AnalyticOracle(setting), setting.claims(solution.answer)
+    costs = [oracle.at(problem.means, point / setting.variances).cheapest(claims).costs.min() for point in grid]
+    filled = ax.tricontourf(*(grid @ CORNERS).T, costs, levels=14, cmap="Blues")
+    ax.figure.colorbar(filled, ax=ax, label="cost of the best response", shrink=0.7)
+    ax.fill(*CORNERS.T, fill=False, edgecolor=style.NEUTRAL)
+    path = np.array([turn.weights for turn in played]) @ CORNERS
+    ax.plot(*path.T, ".-", color="#E69F00", linewidth=1, markersize=4, label="the learner's path")
+    ax.plot(*(solution.weights @ CORNERS), "*", color="white", markeredgecolor="black", markersize=13, label="ω*")
+    for name, corner, rise in zip(problem.arms, CORNERS, (-13, -13, 5), strict=True):
+        ax.annotate(f"arm {style.literal(name)}", corner, (0, rise), textcoords="offset points", ha="center")
+    ax.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.1, 1.0))
+    ax.set_axis_off()
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=2, frameon=False)
+    return ax
+
+
+def _triangle(steps: int) -> Matrix:
+    """Weights on a grid over the simplex, moved just inside it."""
+    points = np.array([(a, b, steps - a - b) for a in range(steps + 1) for b in range(steps + 1 - a)]) + 1e-6
+    return np.asarray(points / points.sum(axis=1, keepdims=True))
