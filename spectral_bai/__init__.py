@@ -1,12 +1,18 @@
 """Certified characteristic times and proven stopping rules for ε-best and all-ε-good arm identification."""
 
-from spectral_bai import examples
+from spectral_bai import examples, files, graphs
 from spectral_bai.errors import InvalidInput, NotApplicable, NotConverged, SolverFailure
 from spectral_bai.model.custom import Custom
 from spectral_bai.model.pieces import Piece
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.questions import AllGood, EpsilonBest
 from spectral_bai.oracles.response import BestResponse, best_response
+from spectral_bai.sequential.experiment import Experiment, NotCertified, Pull
+from spectral_bai.sequential.runs import Runs, Scores
+from spectral_bai.sequential.simulation import simulate
+from spectral_bai.sequential.stopping import LikelihoodRatio, Threshold
+from spectral_bai.sequential.strategies import TopTwo, TrackAndStop, Uniform
+from spectral_bai.sequential.strategy import Learner, Status, Strategy, Verdict
 from spectral_bai.solvers.automatic import Newton
 from spectral_bai.solvers.closed_form import ClosedForm
 from spectral_bai.solvers.cone import ConeProgram
@@ -24,21 +30,38 @@ __all__ = [
     "CrossCheck",
     "Custom",
     "EpsilonBest",
+    "Experiment",
     "InvalidInput",
+    "Learner",
+    "LikelihoodRatio",
     "MirrorAscent",
     "Newton",
     "NotApplicable",
+    "NotCertified",
     "NotConverged",
     "Piece",
     "Problem",
+    "Pull",
     "Round",
+    "Runs",
+    "Scores",
     "Solution",
     "SolverFailure",
+    "Status",
+    "Strategy",
+    "Threshold",
+    "TopTwo",
+    "TrackAndStop",
+    "Uniform",
+    "Verdict",
     "best_response",
     "cross_check",
     "examples",
+    "files",
+    "graphs",
     "moderate_confidence_bound",
     "rounds",
     "samples_at_least",
+    "simulate",
     "solve",
 ]

@@ -17,7 +17,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from spectral_bai.arrays import Answer, Indices, Mask, Vector
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.numbers import count
 from spectral_bai.model.setting import Setting
+
+MAX_BATCH = 10_000_000
 
 
 class Status(StrEnum):
@@ -93,12 +97,7 @@ class Learner(ABC):
 
     def best_guess(self) -> Answer:
         """The answer to give if the run had to end now, with no guarantee; None if there is none."""
-        means, unseen = self.seen.means, self.seen.counts == 0
-        sign = self.setting.pieces.sign
-        if unseen.all():
-            return None
-        means[unseen] = sign * (sign * means[~unseen]).min()
-        return next((claims.answer for claims in self.setting.candidates(means)), None)
+        return empirical_answer(self.setting, self.seen)
 
     def standing(self) -> tuple[Mask, Mask]:
         """The arms certified good so far, and those certified bad."""
@@ -132,6 +131,23 @@ class Strategy(ABC):
     def from_parameters(cls, parameters: dict[str, Any]) -> "Strategy":
         """The strategy that a log records."""
         return cls(**parameters)
+
+
+def empirical_answer(setting: Setting, tally: Tally) -> Answer:
+    """The likeliest answer at the means so far, where an arm without a reward counts as far below every other."""
+    means, unseen, sign = tally.means, tally.counts == 0, setting.pieces.sign
+    if unseen.all():
+        return None
+    if unseen.any():
+        means[unseen] = -sign * 1e3 * (abs(means).max() + setting.pieces.margin + setting.sigma.max())
+    return next((claims.answer for claims in setting.candidates(means)), None)
+
+
+def batch_size_of(size: int | None) -> int | None:
+    """A batch size that a user gave, validated."""
+    if size is not None and count(size, "the size of a batch") > MAX_BATCH:
+        raise InvalidInput(f"the limit is {MAX_BATCH:,} pulls a batch, not {size:,}")
+    return None if size is None else int(size)
 
 
 def interleaved(counts: Indices) -> Indices:

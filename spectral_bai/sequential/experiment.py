@@ -1,0 +1,307 @@
+"""A real experiment: ask which arms to pull, tell the results, and stop when the answer is certified."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Indices, Vector, read_only
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.arms import Arms
+from spectral_bai.model.numbers import count, fraction, number
+from spectral_bai.model.questions import Question
+from spectral_bai.model.setting import Setting
+from spectral_bai.sequential.history import LARGEST_VALUE, History
+from spectral_bai.sequential.registry import DEFAULT_STRATEGY, as_strategy
+from spectral_bai.sequential.strategy import Learner, Status, Strategy, Tally, batch_size_of, empirical_answer
+from spectral_bai.storage import PathLike
+
+
+class NotCertified(RuntimeError):
+    """An experiment was asked for its answer, and has not certified one."""
+
+
+class Pull(NamedTuple):
+    """One measurement. `batch` is 0 if nobody asked for it; `value` is None while it is pending, or if cancelled."""
+
+    id: int
+    batch: int
+    arm: Hashable
+    value: float | None
+
+
+class Experiment:
+    """Answers `question` about `arms` (a count or a list of names), wrongly with probability at most `delta`.
+
+    The guarantee needs independent results with σ-sub-Gaussian noise and, given a `graph`, μᵀLμ ≤ `smoothness`.
+    `budget` limits the pulls asked. `earlier` maps arms to all the results that they already have.
+    A call that is refused changes nothing.
+    """
+
+    def __init__(
+        self,
+        arms: int | Iterable[Hashable],
+        question: Question,
+        *,
+        delta: float,
+        sigma: Any,
+        graph: Any = None,
+        smoothness: float | None = None,
+        strategy: str | Strategy = DEFAULT_STRATEGY,
+        budget: int | None = None,
+        earlier: Mapping[Any, Iterable[float]] | None = None,
+    ) -> None:
+        self._setting = Setting(Arms(arms), question, graph=graph, smoothness=smoothness, sigma=sigma)
+        self._delta, self._strategy = fraction(delta, "delta"), as_strategy(strategy)
+        self.budget = budget
+        self._history = History(self._new_learner())
+        if earlier is not None:
+            if not hasattr(earlier, "items"):
+                raise InvalidInput(f"earlier must map each arm to its results, not be a {type(earlier).__name__}")
+            for arm, values in earlier.items():
+                for value in values if isinstance(values, Iterable) and not isinstance(values, str) else [values]:
+                    self.tell(arm, value)
+            self._history.begin()
+
+    def ask(self, size: int | None = None) -> list[Hashable]:
+        """The arms of the next batch, with repeats: `size` of them, or as many as the strategy likes.
+
+        The batch is cut to the budget, and is empty once the experiment has ended. Earlier batches may be pending.
+        """
+        names, arms = self.arms, self._history.ledger.arms
+        return [names[arms[pull]] for pull in self._ask(size)]
+
+    def ask_pulls(self, size: int | None = None) -> list[Pull]:
+        """As `ask`, with the id that `tell` and `cancel` take as `pull`."""
+        return [self._describe(pull) for pull in self._ask(size)]
+
+    def tell(self, arm: Hashable, value: float, *, pull: int | None = None) -> int:
+        """Enter the result of `pull`, or of the arm's oldest pending pull, and return the pull's id.
+
+        If the arm has none pending, the result is earlier data before the first `ask`, and later only an estimate's aid.
+        """
+        position, value = self._setting.arms.position(arm), _finite(value, arm)
+        if pull is not None:
+            self.tell_pulls([(pull, arm, value)])
+            return pull
+        if ends := self._history.ledger.pending_ends(position):
+            self._history.tell(ends[0], value, by_arm=True)
+            return ends[0]
+        return self._history.observe(position, value)
+
+    def cancel(self, arm: Hashable, *, pull: int | None = None) -> None:
+        """Give up `pull`, or the arm's newest pending pull. The reason must have nothing to do with its value."""
+        if pull is None:
+            if not (ends := self._history.ledger.pending_ends(self._setting.arms.position(arm))):
+                raise InvalidInput(f"arm {arm!r} has no pending pull to cancel")
+            pull = ends[1]
+        self.tell_pulls([(pull, arm, None)])
+
+    def correct(self, arm: Hashable, value: float, *, pull: int) -> None:
+        """Replace a value that was entered wrongly. The verdict is worked out afresh, and may change."""
+        self.tell_pulls([(pull, arm, _finite(value, arm))], correct=True)
+
+    def tell_pulls(self, results: Iterable[tuple[int, Hashable, float | None]], *, correct: bool = False) -> int:
+        """Enter (pull, arm, value) for many pulls, all or none, and return how many were news. None cancels a pull.
+
+        Repeating what is known changes nothing. A different value is refused, unless it is to `correct` the first.
+        """
+        ledger = self._history.ledger
+        given: dict[int, float | None] = {}
+        for pull, arm, value in results:
+            value = self._checked(pull, arm, value, correct=correct)
+            if given.setdefault(int(pull), value) != value:
+                raise InvalidInput(f"pull {pull} is listed twice, with different results")
+        news = {pull: value for pull, value in given.items() if pull in ledger.pending or value != ledger.values[pull]}
+        if changed := {pull: value for pull, value in news.items() if pull not in ledger.pending and value is not None}:
+            self._history = self._history.corrected(self._new_learner(), changed)
+        for pull, value in news.items():
+            if value is None:
+                self._history.cancel(pull)
+            elif pull not in changed:
+                self._history.tell(pull, value, by_arm=False)
+        return len(news)
+
+    def pull(self, id: int) -> Pull:
+        """The pull with this id."""
+        ledger = self._history.ledger
+        if count(id, "a pull's id") not in ledger:
+            raise InvalidInput(f"there is no pull {id}; {len(ledger.arms) - 1:,} have been made")
+        return self._describe(id)
+
+    def save(self, path: PathLike) -> None:
+        """Write the log, atomically."""
+        from spectral_bai.sequential.log import write_log
+
+        write_log(path, self, self._history.events)
+
+    @classmethod
+    def load(cls, path: PathLike, *, strategy: Strategy | None = None) -> "Experiment":
+        """Resume from a log. A strategy or threshold of your own cannot be stored, and must be given again."""
+        from spectral_bai.sequential.log import read_log
+
+        log = read_log(path)
+        try:
+            experiment = cls(**log.arguments(strategy))
+            experiment._history = History(experiment._history.learner, log.plain_events())
+        except InvalidInput as error:
+            raise InvalidInput(f"cannot resume from {path}: {error}") from None
+        return experiment
+
+    @property
+    def status(self) -> Status:
+        """Running, then certified, contradicted (the data break R), or exhausted (the budget is spent)."""
+        if self._history.verdict is not None:
+            return self._history.verdict.status
+        return Status.EXHAUSTED if self._allowance == 0 and not self._history.ledger.pending else Status.RUNNING
+
+    @property
+    def answer(self) -> Answer:
+        """The certified answer. Raises `NotCertified` if there is none."""
+        verdict = self._history.verdict
+        if verdict is None or verdict.status != Status.CERTIFIED:
+            raise NotCertified(f"no answer is certified: the experiment is {self.status}; see best_guess")
+        return verdict.answer
+
+    @property
+    def best_guess(self) -> Answer:
+        """The certified answer, or else the likeliest, with no guarantee; None before any result."""
+        if self.status == Status.CERTIFIED:
+            return self.answer
+        if self._history.begun and not self.uncounted:
+            return self._history.learner.best_guess()
+        return empirical_answer(self._setting, self._tally())
+
+    @property
+    def standing(self) -> dict[Hashable, Literal["good", "bad", "undecided"]]:
+        """Each arm as certified good, certified bad, or undecided."""
+        good, bad = (np.zeros(len(self.arms), dtype=np.bool_) for _ in range(2))
+        if self.status != Status.CONTRADICTED:
+            good[:], bad[:] = self._history.learner.standing()
+        if self.status == Status.CERTIFIED:
+            claims = self._setting.claims(self.answer)
+            good[claims.good], bad[claims.good], good[claims.bad], bad[claims.bad] = True, False, False, True
+        marks = zip(self.arms, good.tolist(), bad.tolist(), strict=True)
+        return {arm: "good" if is_good else "bad" if is_bad else "undecided" for arm, is_good, is_bad in marks}
+
+    @property
+    def forecast(self) -> float | None:
+        """About how many more results a verdict needs, if the estimates are right; None until every arm has one."""
+        return 0.0 if self._history.verdict is not None else self._history.learner.forecast()
+
+    @property
+    def budget(self) -> int | None:
+        """The most pulls to ask, not counting cancelled ones. Raising it resumes an exhausted experiment."""
+        return self._budget
+
+    @budget.setter
+    def budget(self, budget: int | None) -> None:
+        self._budget = None if budget is None else count(budget, "the budget")
+
+    @property
+    def setting(self) -> Setting:
+        """The arms, question, graph, R and σ."""
+        return self._setting
+
+    @property
+    def arms(self) -> Sequence[Hashable]:
+        """The arms' names, in the order of every per-arm output."""
+        return self._setting.arms.names
+
+    @property
+    def delta(self) -> float:
+        return self._delta
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._strategy
+
+    @property
+    def proven(self) -> bool:
+        """Whether the stopping rule is proven to err with probability at most δ."""
+        return self._strategy.proven
+
+    @property
+    def samples(self) -> int:
+        """How many results have been told."""
+        return len(self._history.ledger.values) - self._history.ledger.values.count(None)
+
+    @property
+    def uncounted(self) -> int:
+        """How many of them wait for pending pulls before they count."""
+        return self._history.ledger.uncounted
+
+    @property
+    def counts(self) -> Indices:
+        """How many results each arm has."""
+        return read_only(self._tally().counts.astype(np.int64))
+
+    @property
+    def means(self) -> Vector:
+        """Each arm's mean result; NaN if it has none."""
+        tally = self._tally()
+        return read_only(np.where(tally.counts > 0, tally.means, math.nan))
+
+    @property
+    def pending(self) -> list[Pull]:
+        """The pulls that await a result."""
+        return [self._describe(pull) for pull in sorted(self._history.ledger.pending)]
+
+    @property
+    def results(self) -> list[Pull]:
+        """The pulls that have one."""
+        return [self._describe(pull) for pull in self._history.ledger.told()]
+
+    def __repr__(self) -> str:
+        pending = len(self._history.ledger.pending)
+        return f"Experiment({len(self.arms)} arms, {self.status}: {self.samples:,} results, {pending:,} pending)"
+
+    @property
+    def _allowance(self) -> int | None:
+        return None if self._budget is None else max(0, self._budget - self._history.ledger.spent)
+
+    def _new_learner(self) -> Learner:
+        return self._strategy.start(self._setting, self._delta)
+
+    def _ask(self, size: int | None) -> range:
+        size = batch_size_of(size)
+        if not self._history.begun:
+            self._history.begin()
+        if self._history.verdict is not None or self._allowance == 0:
+            return range(0)
+        return self._history.ask(size, self._allowance)
+
+    def _checked(self, pull: int, arm: Hashable, value: float | None, *, correct: bool) -> float | None:
+        ledger = self._history.ledger
+        _, _, asked, known = self.pull(pull)
+        if self._setting.arms.position(arm) != ledger.arms[pull]:
+            raise InvalidInput(f"pull {pull} is of arm {asked!r}, not {arm!r}")
+        value = None if value is None else _finite(value, arm)
+        if pull in ledger.pending or value == known:
+            return value
+        if known is None:
+            raise InvalidInput(f"pull {pull} was cancelled, so it cannot take a result")
+        if value is None:
+            raise InvalidInput(f"pull {pull} already has a result, so it cannot be cancelled")
+        if not correct:
+            raise InvalidInput(
+                f"pull {pull} already has the result {known!r}, not {value!r}; to replace it, use correct() or --correct"
+            )
+        return value
+
+    def _describe(self, pull: int) -> Pull:
+        ledger = self._history.ledger
+        return Pull(pull, ledger.batches[pull], self.arms[ledger.arms[pull]], ledger.values[pull])
+
+    def _tally(self) -> Tally:
+        tally, ledger = Tally(self._setting.size), self._history.ledger
+        tally.add(*ledger.results(ledger.told()))
+        return tally
+
+
+def _finite(value: Any, arm: Hashable) -> float:
+    result = float(value) if isinstance(value, float) else number(value, f"the result of arm {arm!r}")
+    if not abs(result) <= LARGEST_VALUE:
+        raise InvalidInput(f"the result of arm {arm!r} must be finite and at most 1e100 in size, not {result}")
+    return result

@@ -1,0 +1,40 @@
+"""How many more samples a likelihood-ratio rule will need."""
+
+import math
+
+import numpy as np
+
+from spectral_bai.errors import NotConverged
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.sequential.referee import Referee
+from spectral_bai.sequential.strategy import Tally
+from spectral_bai.solvers.solve import solve
+
+OUT_OF_REACH = 1e15
+
+
+def samples_to_go(setting: Setting, referee: Referee, seen: Tally, *, uniform: bool) -> float:
+    """The pulls that would raise the counts to tω, for the least t that passes the test at the nearest smooth means.
+
+    ω is optimal at those means, or uniform. The result is infinite if no t will do, as with an arm on the boundary.
+    """
+    counts, means = referee.evidence.counts, seen.means
+    means, _ = AnalyticOracle(setting).at(means, seen.counts / setting.variances).nearest_smooth()
+    weights = np.full(setting.size, 1 / setting.size)
+    if not uniform and next(setting.candidates(means), None):
+        try:
+            optimal = solve(Problem.from_estimates(setting, means), rtol=0.05).weights
+        except NotConverged as open_gap:
+            optimal = open_gap.partial.weights
+        weights = weights if optimal is None else optimal
+
+    too_few, enough = 1.0, OUT_OF_REACH
+    while enough > 1.01 * too_few:
+        total = math.sqrt(too_few * enough)
+        passes = referee.examine(np.maximum(counts, total * weights), means).verdict is not None
+        too_few, enough = (too_few, total) if passes else (total, enough)
+    if enough == OUT_OF_REACH:
+        return math.inf
+    return max(1.0, math.ceil(np.maximum(enough * weights - counts, 0).sum()))

@@ -1,0 +1,234 @@
+"""An experiment's log, as docs/running-experiments.md describes it."""
+
+import json
+import math
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
+from scipy import sparse
+
+from spectral_bai.errors import InvalidInput
+from spectral_bai.model.custom import Custom
+from spectral_bai.model.questions import AllGood, EpsilonBest, Question
+from spectral_bai.sequential.history import LARGEST_VALUE, Event
+from spectral_bai.sequential.registry import STRATEGIES
+from spectral_bai.sequential.strategy import MAX_BATCH, Strategy
+from spectral_bai.storage import PathLike, plain, read_model, write_atomically
+
+if TYPE_CHECKING:
+    from spectral_bai.sequential.experiment import Experiment
+
+_Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class _Lists(_Strict):
+    @model_validator(mode="after")
+    def _same_lengths(self) -> Self:
+        if len({len(value) for _, value in self if isinstance(value, list)}) > 1:
+            raise ValueError("its lists must have the same length")
+        return self
+
+
+class _Begin(_Strict):
+    event: Literal["begin"]
+
+
+class _Ask(_Strict):
+    event: Literal["ask"]
+    batch: PositiveInt
+    size: Annotated[int, Field(gt=0, le=MAX_BATCH)] | None
+    first_pull: PositiveInt
+    arms: Annotated[list[NonNegativeInt], Field(min_length=1)]
+
+
+class _Tell(_Lists):
+    event: Literal["tell"]
+    batch: PositiveInt
+    by_arm: bool
+    pulls: list[PositiveInt]
+    values: list[_Value]
+
+
+class _Cancel(_Strict):
+    event: Literal["cancel"]
+    batch: PositiveInt
+    pulls: list[PositiveInt]
+
+
+class _Observe(_Lists):
+    event: Literal["observe"]
+    pulls: list[PositiveInt]
+    arms: Annotated[list[NonNegativeInt], Field(min_length=1)]
+    values: list[_Value]
+
+
+class _Correct(_Lists):
+    event: Literal["correct"]
+    pulls: list[PositiveInt]
+    values: list[_Value]
+
+
+class _EpsilonBest(_Strict):
+    kind: Literal["epsilon-best"]
+    epsilon: float
+    minimize: bool
+
+    def question(self) -> Question:
+        return EpsilonBest(self.epsilon, minimize=self.minimize)
+
+
+class _AllGood(_Strict):
+    kind: Literal["all-good"]
+    epsilon: float
+    multiplicative: bool
+    minimize: bool
+
+    def question(self) -> Question:
+        return AllGood(self.epsilon, multiplicative=self.multiplicative, minimize=self.minimize)
+
+
+class _Custom(_Strict):
+    kind: Literal["custom"]
+    alternatives: list[tuple[JsonValue, list[tuple[list[list[float]], list[float]]]]]
+
+    def question(self) -> Question:
+        return Custom({_name_from(answer): polyhedra for answer, polyhedra in self.alternatives})
+
+
+class _Graph(_Lists):
+    heads: list[NonNegativeInt]
+    tails: list[NonNegativeInt]
+    weights: list[float]
+
+    def matrix(self, size: int) -> Any:
+        if max(self.heads + self.tails, default=0) >= size:
+            raise InvalidInput("an edge names an arm that does not exist")
+        ends = np.array([self.heads + self.tails, self.tails + self.heads], dtype=np.int64)
+        return sparse.coo_array((np.array(self.weights * 2), (ends[0], ends[1])), shape=(size, size))
+
+
+class _Strategy(_Strict):
+    name: str
+    parameters: dict[str, JsonValue]
+
+    def strategy(self, given: Strategy | None) -> Strategy:
+        if given is not None:
+            if not isinstance(given, Strategy) or _strategy_entry(given) != self.model_dump():
+                raise InvalidInput(f"it was started with {self.name} and {self.parameters}, not with {given!r}")
+            return given
+        if self.name not in STRATEGIES:
+            raise InvalidInput(f"its strategy {self.name!r} is not built in: pass it, as load(…, strategy=…)")
+        try:
+            return STRATEGIES[self.name].from_parameters(self.parameters)
+        except (KeyError, TypeError):
+            raise InvalidInput(f"{self.parameters} are not parameters of the strategy {self.name!r}") from None
+
+
+class Log(_Strict):
+    """The whole file."""
+
+    format: Literal["spectral-bai experiment"]
+    version: Literal[1]
+    arms: list[JsonValue]
+    question: Annotated[_EpsilonBest | _AllGood | _Custom, Field(discriminator="kind")]
+    delta: float
+    sigma: list[float]
+    graph: _Graph | None
+    smoothness: float | Literal["inf"]
+    budget: PositiveInt | None
+    strategy: _Strategy
+    events: list[Annotated[_Begin | _Ask | _Tell | _Cancel | _Observe | _Correct, Field(discriminator="event")]]
+
+    def arguments(self, strategy: Strategy | None) -> dict[str, Any]:
+        """What `Experiment` was started with."""
+        return {
+            "arms": [_name_from(name) for name in self.arms],
+            "question": self.question.question(),
+            "delta": self.delta,
+            "sigma": self.sigma,
+            "graph": None if self.graph is None else self.graph.matrix(len(self.arms)),
+            "smoothness": float(self.smoothness),
+            "strategy": self.strategy.strategy(strategy),
+            "budget": self.budget,
+        }
+
+    def plain_events(self) -> list[Event]:
+        """The events, as `History` takes them."""
+        return [dict(event) for event in self.events]
+
+
+def read_log(path: PathLike) -> Log:
+    """The log in a file."""
+    return read_model(path, Log, "an experiment's log of version 1")
+
+
+def write_log(path: PathLike, experiment: "Experiment", events: list[Event]) -> None:
+    """Write the log atomically, with a line for each field and each event."""
+    setting, graph = experiment.setting, experiment.setting.given_graph
+    head = {
+        "format": "spectral-bai experiment",
+        "version": 1,
+        "arms": [_name_entry(name) for name in experiment.arms],
+        "question": _question_entry(setting.question),
+        "delta": experiment.delta,
+        "sigma": setting.sigma.tolist(),
+        "graph": graph and plain({"heads": graph.heads, "tails": graph.tails, "weights": graph.weights}),
+        "smoothness": plain(setting.smoothness),
+        "budget": experiment.budget,
+        "strategy": _strategy_entry(experiment.strategy),
+    }
+    fields = "".join(f' "{key}": {json.dumps(value)},\n' for key, value in head.items())
+    lines = ",".join(f"\n  {json.dumps(event)}" for event in events)
+    write_atomically(path, f'{{\n{fields} "events": [{lines}\n ]\n}}\n')
+
+
+def _strategy_entry(strategy: Strategy) -> dict[str, Any]:
+    return {"name": strategy.name, "parameters": plain(strategy.parameters())}
+
+
+def _question_entry(question: Question) -> dict[str, Any]:
+    if isinstance(question, EpsilonBest | AllGood):
+        entry = {"epsilon": question.epsilon, "minimize": bool(question.minimize)}
+        if isinstance(question, AllGood):
+            return {"kind": "all-good", "multiplicative": bool(question.multiplicative)} | entry
+        return {"kind": "epsilon-best"} | entry
+    if not isinstance(question, Custom):
+        raise InvalidInput(f"a log can hold EpsilonBest, AllGood and Custom questions, but not {question!r}")
+    alternatives = [
+        [_name_entry(answer), [plain(question.polyhedra[number]) for number in numbers]]
+        for answer, numbers in question.alternatives.items()
+    ]
+    return {"kind": "custom", "alternatives": alternatives}
+
+
+def _name_entry(name: Hashable) -> Any:
+    """A name in JSON, from which `_name_from` makes an equal one."""
+    name = name.item() if isinstance(name, np.generic) else name
+    if isinstance(name, tuple):
+        return [_name_entry(part) for part in name]
+    if isinstance(name, frozenset):
+        return {"set": sorted(map(_name_entry, name), key=json.dumps)}
+    if name is None or isinstance(name, str | int) or (isinstance(name, float) and math.isfinite(name)):
+        return name
+    if isinstance(name, float) and math.isinf(name):
+        return {"float": str(name)}
+    raise InvalidInput(f"a log can hold names that are text, numbers, or tuples or frozensets of those, not {name!r}")
+
+
+def _name_from(entry: Any) -> Hashable:
+    match entry:
+        case list():
+            return tuple(map(_name_from, entry))
+        case {"set": list(parts)}:
+            return frozenset(map(_name_from, parts))
+        case {"float": "inf" | "-inf" as text}:
+            return float(text)
+        case None | str() | int() | float():
+            return entry
+    raise InvalidInput(f"{entry} is not a name")

@@ -1,0 +1,17 @@
+"""The strategies that have a name."""
+
+from spectral_bai.errors import InvalidInput
+from spectral_bai.sequential.strategies import TopTwo, TrackAndStop, Uniform
+from spectral_bai.sequential.strategy import Strategy
+
+STRATEGIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (TrackAndStop, TopTwo, Uniform)}
+DEFAULT_STRATEGY = TrackAndStop.name
+
+
+def as_strategy(strategy: str | Strategy) -> Strategy:
+    """The strategy itself, or the one of that name with its defaults."""
+    if isinstance(strategy, Strategy):
+        return strategy
+    if isinstance(strategy, str) and strategy in STRATEGIES:
+        return STRATEGIES[strategy]()
+    raise InvalidInput(f"the strategy must be one of {', '.join(STRATEGIES)}, or a Strategy object, not {strategy!r}")

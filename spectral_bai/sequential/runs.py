@@ -1,0 +1,118 @@
+"""What a simulation returns."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Indices, Mask, Matrix, Vector, read_only
+from spectral_bai.errors import NotConverged
+from spectral_bai.model.problem import Problem
+from spectral_bai.sequential.strategy import Status, Strategy
+from spectral_bai.solvers.solve import solve
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Runs to a verdict or to the cap, one entry a run. `answers` holds None where the status is not certified."""
+
+    problem: Problem
+    strategy: Strategy
+    delta: float
+    samples: Indices
+    status: tuple[Status, ...]
+    answers: tuple[Answer, ...]
+
+    @property
+    def proven(self) -> bool:
+        """Whether the stopping rule is proven to err with probability at most δ."""
+        return self.strategy.proven
+
+    @cached_property
+    def stopped(self) -> Mask:
+        """Which runs reached a verdict before the cap: certified, or contradicted."""
+        return read_only(np.array([status != Status.EXHAUSTED for status in self.status]))
+
+    @cached_property
+    def correct(self) -> Mask:
+        """Which runs certified a correct answer."""
+        right = {claims.answer for claims in self.problem.setting.candidates(self.problem.means)}
+        ends = zip(self.status, self.answers, strict=True)
+        return read_only(np.array([status == Status.CERTIFIED and answer in right for status, answer in ends]))
+
+    @property
+    def mean(self) -> float:
+        """The mean number of samples. A capped run counts as the cap, so that this is then too low."""
+        return float(self.samples.mean())
+
+    @property
+    def standard_error(self) -> float:
+        """The standard error of `mean`; infinite for one run."""
+        runs = len(self.samples)
+        return float(self.samples.std(ddof=1)) / math.sqrt(runs) if runs > 1 else math.inf
+
+    def quantiles(self, levels: Sequence[float] = (0.1, 0.5, 0.9)) -> Vector:
+        """Quantiles of the number of samples."""
+        return np.asarray(np.quantile(self.samples, levels))
+
+    @property
+    def error_rate(self) -> float:
+        """The share of runs without a correct answer: wrong, contradicted or capped."""
+        return float(np.mean(~self.correct))
+
+    @property
+    def error_interval(self) -> tuple[float, float]:
+        """The Clopper–Pearson 95% interval for `error_rate`."""
+        from scipy.special import betaincinv
+
+        right = int(self.correct.sum())
+        errors = len(self.correct) - right
+        return (
+            float(betaincinv(errors, right + 1, 0.025)) if errors else 0.0,
+            float(betaincinv(errors + 1, right, 0.975)) if right else 1.0,
+        )
+
+    @cached_property
+    def asymptote(self) -> float:
+        """T* log(1/δ), which the best possible mean approaches as δ falls."""
+        try:
+            solution = solve(self.problem, rtol=1e-4)
+        except NotConverged as open_gap:
+            solution = open_gap.partial
+        return float(solution.characteristic_time) * -math.log(self.delta)
+
+    def __repr__(self) -> str:
+        capped = np.count_nonzero(~self.stopped)
+        notes = (f", {capped} capped" if capped else "") + ("" if self.proven else ", unproven rule")
+        return (
+            f"Runs({len(self.samples)} of {self.strategy.name} at δ = {self.delta:g}: "
+            f"mean {self.mean:,.0f} samples, error rate {self.error_rate:.3g}{notes})"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Runs on a fixed budget: the quality of the best guess, with a row a run and a column a checkpoint.
+
+    An all-good guess is scored against the true set. Any other guess scores 1 if it is correct, and 0 if not.
+    """
+
+    problem: Problem
+    strategy: Strategy
+    checkpoints: Indices
+    precision: Matrix
+    recall: Matrix
+
+    @cached_property
+    def f1(self) -> Matrix:
+        """The harmonic mean of precision and recall."""
+        both = self.precision + self.recall
+        return read_only(2 * self.precision * self.recall / np.where(both > 0, both, 1))
+
+    def __repr__(self) -> str:
+        return (
+            f"Scores({len(self.f1)} runs of {self.strategy.name}: "
+            f"mean F1 {self.f1[:, -1].mean():.3f} after {self.checkpoints[-1]:,} samples)"
+        )

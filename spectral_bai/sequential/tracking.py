@@ -1,0 +1,108 @@
+"""Cumulative tracking of a sampling rule's shares, under a stopping rule's referee."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+
+import numpy as np
+
+from spectral_bai.arrays import Indices, Mask, Vector
+from spectral_bai.model.custom import Custom
+from spectral_bai.model.setting import Setting
+from spectral_bai.sequential.forecast import samples_to_go
+from spectral_bai.sequential.mixture import NormalMixture
+from spectral_bai.sequential.pair_test import PairTest
+from spectral_bai.sequential.referee import Referee
+from spectral_bai.sequential.strategy import Learner, Tally, Verdict, apportioned, interleaved
+
+HEAD_START = 1500
+"""Tiny batches cost more time than they save samples, so early ones are sized as if this many more had been asked."""
+
+
+class SamplingRule(ABC):
+    """Says which share of the next pulls each arm should get."""
+
+    is_uniform = False
+
+    @abstractmethod
+    def shares(self, seen: Tally, asked: Vector, size: int) -> Vector:
+        """Shares that sum to 1, for `size` more pulls. Every arm has been seen; `asked` counts pending pulls too."""
+
+
+class UniformShares(SamplingRule):
+    """The same share for every arm."""
+
+    is_uniform = True
+
+    def shares(self, seen: Tally, asked: Vector, size: int) -> Vector:
+        return np.full(len(asked), 1 / len(asked))
+
+
+class Tracker(Learner):
+    """Pulls each arm once, then the arms with the largest Σ_s ω_a(s) − N_a (Kocák & Garivier, Eq. (8)).
+
+    After t pulls, a batch whose size is left open has `refresh` · min(5t, t + HEAD_START) pulls.
+    """
+
+    def __init__(self, setting: Setting, delta: float, rule: SamplingRule, referee: Referee, refresh: float) -> None:
+        super().__init__(setting)
+        self.rule, self.referee = rule, referee
+        self._delta, self._refresh = delta, refresh
+        self._largest_batch = 2**15 + 8 * setting.size  # so that memory does not grow with the samples
+        self._asked = np.zeros(setting.size)
+        self._owed = np.zeros(setting.size)
+        self._shares: Vector | None = None
+        self._pending: deque[Indices] = deque()
+
+    def propose(self, size: int | None) -> Indices:
+        asked = self._asked
+        if not self.referee.evidence.counts.all():
+            return np.resize(np.argsort(asked, kind="stable"), size or np.count_nonzero(asked == 0) or len(asked))
+        if size is None:
+            total = asked.sum()
+            size = math.ceil(min(max(self._refresh * min(5 * total, total + HEAD_START), 1), self._largest_batch))
+        self._shares = self.rule.shares(self.seen, asked, size)
+        return interleaved(apportioned(np.maximum(self._owed + size * self._shares, 0), size))
+
+    def commit(self, arms: Indices) -> None:
+        counts = np.bincount(arms, minlength=self.setting.size)
+        self._asked += counts
+        self._pending.append(arms)
+        if self._shares is not None:
+            self._owed += len(arms) * self._shares - counts
+
+    def settle(self, arms: Indices, rewards: Vector) -> None:
+        self._close_batch(arms, rewards)
+        self.referee.evidence.add(arms, rewards)
+
+    def decide(self) -> Verdict | None:
+        return self.referee.decide()
+
+    def step_through(self, arms: Indices, rewards: Vector) -> tuple[Verdict | None, int]:
+        self._close_batch(arms, rewards)
+        return self.referee.step_through(arms, rewards)
+
+    def recall(self, arms: Indices, rewards: Vector) -> None:
+        self.commit(arms)
+        self.settle(arms, rewards)
+
+    def standing(self) -> tuple[Mask, Mask]:
+        evidence, setting = self.referee.evidence, self.setting
+        if isinstance(setting.question, Custom) or not evidence.counts.all():
+            return super().standing()
+        mixture = NormalMixture.for_setting(setting) if self.referee.pair is None else self.referee.pair.mixture
+        test = PairTest.of_all_pairs(setting.pieces, mixture, self._delta / 2)
+        return test.at(evidence.counts, evidence.means).standing()
+
+    def forecast(self) -> float | None:
+        if not self.referee.evidence.counts.all():
+            return None
+        return samples_to_go(self.setting, self.referee, self.seen, uniform=self.rule.is_uniform)
+
+    def _close_batch(self, arms: Indices, rewards: Vector) -> None:
+        self.seen.add(arms, rewards)
+        asked, size = self._pending.popleft(), self.setting.size
+        if len(arms) < len(asked):
+            cancelled = np.bincount(asked, minlength=size) - np.bincount(arms, minlength=size)
+            self._asked -= cancelled
+            self._owed += cancelled

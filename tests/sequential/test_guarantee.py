@@ -1,0 +1,79 @@
+"""Short versions of the error rates that the benchmark group `samples` measures over 1,000 runs."""
+
+import math
+
+import numpy as np
+import pytest
+
+import spectral_bai as sb
+from verification.hard_instances import HARD_INSTANCES
+
+NAMED = ["track-and-stop", "top-two", "uniform"]
+
+
+def wrong_runs(name, strategy, runs, cap):
+    problem, sampler = HARD_INSTANCES[name]
+    result = sb.simulate(problem, delta=0.1, runs=runs, strategy=strategy, sampler=sampler, max_samples=cap, rng=0)
+    return np.count_nonzero(result.stopped & ~result.correct)
+
+
+def test_the_default_rule_holds_on_the_tent_where_the_printed_threshold_fails():
+    def printed(counts, delta):
+        return math.log(2 * counts.sum() * (len(counts) - 1) / delta)
+
+    assert wrong_runs("31-arm tent", sb.TrackAndStop(stopping=printed), 30, cap=60) >= 15
+    assert wrong_runs("31-arm tent", sb.TrackAndStop(), 30, cap=60) <= 3
+
+
+@pytest.mark.parametrize("name", HARD_INSTANCES)
+def test_the_hard_instances_err_at_most_delta(name):
+    assert wrong_runs(name, "top-two", 10 if "tent" in name else 20, cap=300_000) <= 1
+
+
+def test_a_model_on_the_boundary_is_ruled_out_no_more_often_than_delta():
+    # With equal means and ε = 0 both pieces are true, so any stop at all has ruled out a true piece.
+    problem = sb.Problem([0.0, 0.0], sb.EpsilonBest(0.0))
+    rule = sb.Uniform(stopping=sb.LikelihoodRatio(rho=1), refresh=1)
+    stops = sb.simulate(problem, delta=0.5, runs=200, strategy=rule, max_samples=2000, rng=0).stopped.mean()
+    assert 0.05 < stops <= 0.5
+
+
+@pytest.mark.parametrize("overlapping", [1, 2])
+def test_delta_holds_when_the_lowest_values_are_told_first(overlapping):
+    rng, wrong = np.random.default_rng(0), 0
+    for _ in range(20):
+        experiment = sb.Experiment(2, sb.EpsilonBest(0.1), delta=0.1, sigma=1.0, strategy="uniform")
+        while experiment.status == "running":
+            arms = np.array([arm for _ in range(overlapping) for arm in experiment.ask(300)])
+            values = np.array([0.2, 0.0])[arms] + rng.standard_normal(len(arms))
+            # The best arm's lowest values come first, beside the other's highest.
+            for place in np.argsort(np.where(arms == 0, values, -values)):
+                experiment.tell(arms[place], values[place])
+        wrong += experiment.answer != 0
+    assert wrong <= 2
+
+
+def test_a_false_bound_ends_as_contradicted():
+    true, rng = sb.examples.paper(), np.random.default_rng(0)
+    for _ in range(4):
+        experiment = sb.Experiment(
+            11, true.question, delta=0.1, sigma=1, graph=true.setting.graph, smoothness=0.02, strategy="track-and-stop"
+        )
+        while experiment.status == "running":
+            for arm in experiment.ask():
+                experiment.tell(arm, rng.normal(true.means[arm]))
+        assert experiment.status == "contradicted"
+        assert set(experiment.standing.values()) == {"undecided"}
+        with pytest.raises(sb.NotCertified, match="contradicted"):
+            experiment.answer  # noqa: B018
+
+
+@pytest.mark.parametrize("strategy", NAMED)
+def test_every_question_is_answered(problem, strategy):
+    if strategy == "top-two" and isinstance(problem.question, sb.Custom):
+        with pytest.raises(sb.NotApplicable, match="Custom"):
+            sb.simulate(problem, delta=0.01, strategy=strategy)
+        return
+    runs = sb.simulate(problem, delta=0.01, runs=2, strategy=strategy, rng=0, max_samples=50_000)
+    assert runs.correct.all()
+    assert runs.proven
