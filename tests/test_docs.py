@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted(page for page in ROOT.glob("docs/**/*.md") if "_build" not in page.parts)]
@@ -36,7 +37,8 @@ def failures(text, name):
 )
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
+    pyplot.switch_backend("agg")
+    pyplot.close("all")
     text = page.read_text(encoding="utf-8")
     assert len(BLOCK.findall(text)) == text.count("```pycon"), "a block is not closed"
     assert examples(text)

@@ -66,4 +66,5 @@ def _arrange(ax: Axes, problem: Problem) -> tuple[Indices, Indices]:
         return np.argsort(-problem.setting.pieces.sign * problem.means, kind="stable"), places + 1
     order = places if order is None else order
     style.name_arms(ax, problem.arms, order)
+    ax.set_xlim(-0.5 - len(order) / 50, len(order) - 0.5 + len(order) / 50)
     return order, places

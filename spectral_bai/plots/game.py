@@ -43,13 +43,13 @@ def bracket(
     if not len(bounds):
         return style.say(ax, f"No rounds to play: {solve(problem, answer=answer).reason}")
     numbers, lower, upper = np.where((bounds > 0) & (bounds < np.inf), bounds, np.nan).T
-    marker, prefix = "." if len(numbers) <= 40 else "", "" if label is None else style.literal(label, 40)
+    marker, prefix = "." if len(numbers) <= 40 else "", "" if label is None else style.legend_entry(label)
     if gap:
         ax.semilogy(numbers, np.maximum(upper / lower - 1, 1e-16), marker=marker, label=prefix)
         ax.set_ylabel("proven gap: upper / lower − 1")
     else:
-        ax.plot(numbers, upper, marker=marker, color=style.LEARNER, label=f"{prefix} upper: the learner's".strip())
-        ax.plot(numbers, lower, marker=marker, color=style.NATURE, label=f"{prefix} lower: nature's".strip())
+        ax.plot(numbers, upper, marker=marker, color=style.LEARNER, label=f"{prefix} upper: the learner's")
+        ax.plot(numbers, lower, marker=marker, color=style.NATURE, label=f"{prefix} lower: nature's")
         ax.fill_between(numbers, lower, upper, color=style.NEUTRAL, alpha=0.15, linewidth=0)
         ax.set_ylabel("bounds on the time")
         if upper[0] > 20 * lower[0]:
@@ -84,15 +84,24 @@ def simplex(
         return style.say(ax, f"No game to play: {solution.reason}")
     oracle, claims = AnalyticOracle(setting), setting.claims(solution.answer)
     costs = [oracle.at(problem.means, point / setting.variances).cheapest(claims).costs.min() for point in grid]
-    filled = ax.tricontourf(*(grid @ CORNERS).T, costs, levels=14, cmap="Blues")
-    ax.figure.colorbar(filled, ax=ax, label="cost of the best response", shrink=0.7)
+    xs, ys = (grid @ CORNERS).T
+    filled = ax.tricontourf(xs, ys, costs, levels=14, cmap="Blues")
+    ax.figure.colorbar(filled, cax=ax.inset_axes((1.0, 0.25, 0.04, 0.7)), label="cost of the best response")
     ax.fill(*CORNERS.T, fill=False, edgecolor=style.NEUTRAL)
     path = np.array([turn.weights for turn in played]) @ CORNERS
     ax.plot(*path.T, ".-", color="#E69F00", linewidth=1, markersize=4, label="the learner's path")
-    ax.plot(*(solution.weights @ CORNERS), "*", color="white", markeredgecolor="black", markersize=13, label="ω*")
+    ax.plot(
+        *(solution.weights @ CORNERS),
+        "*",
+        color="white",
+        markeredgecolor="black",
+        markersize=13,
+        label="ω*",
+        zorder=1.5,
+    )
     for name, corner, rise in zip(problem.arms, CORNERS, (-13, -13, 5), strict=True):
         ax.annotate(f"arm {style.literal(name)}", corner, (0, rise), textcoords="offset points", ha="center")
-    ax.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.1, 1.0))
+    ax.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.1, 0.95))
     ax.set_axis_off()
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=2, frameon=False)
     return ax

@@ -47,9 +47,10 @@ def spread(graph: Graph) -> Matrix:
 def _connected(edges: Any) -> Matrix:
     """Classical scaling of the distances to a few far-apart arms, refined on all distances if the graph is small."""
     size = edges.shape[0]
-    distances = [csgraph.dijkstra(edges, indices=0, unweighted=True)]
+    distances = [csgraph.dijkstra(edges, indices=[0], unweighted=True)[0]]
     while len(distances) < min(size, PIVOTS):
-        distances.append(csgraph.dijkstra(edges, indices=np.min(distances, axis=0).argmax(), unweighted=True))
+        furthest = np.min(distances, axis=0).argmax(keepdims=True)
+        distances.append(csgraph.dijkstra(edges, indices=furthest, unweighted=True)[0])
     squares = np.square(distances).T
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
@@ -64,7 +65,7 @@ def _connected(edges: Any) -> Matrix:
 def _relaxed(points: Matrix, distances: Matrix) -> Matrix:
     """Lower Σ (‖x_a − x_b‖ − d_ab)²/d_ab² by majorisation."""
     pulls = (distances > 0) / np.maximum(distances, 1)
-    inverse = np.linalg.inv(csgraph.laplacian(pulls * pulls) + 1 / len(points))
+    inverse = np.linalg.inv(np.diag((pulls**2).sum(axis=1)) - pulls**2 + 1 / len(points))
     for _ in range(50):
         apart = np.hypot(*(np.subtract.outer(axis, axis) for axis in points.T))
         forces = pulls / np.maximum(apart, 1e-9)

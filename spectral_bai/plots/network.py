@@ -67,13 +67,15 @@ def _discs(ax: Axes, problem: Problem, points: Matrix, shares: Vector, answered:
         _edges(ax, graph, points)
     dot = float(np.clip(6000 / len(shares), 3, 12))
     areas, order = np.maximum(_areas(shares), dot), np.argsort(-shares, kind="stable")
-    outlines = np.where(areas > dot, 0.5, 0.0)[order]
+    (xs, ys), outlines = points.T, np.where(areas > dot, 0.5, 0.0)[order].tolist()
     discs = ax.scatter(
-        *points[order].T, s=areas[order], c=problem.means[order], edgecolors="white", linewidths=outlines, zorder=2
+        xs[order], ys[order], s=areas[order], c=problem.means[order], edgecolors="white", linewidths=outlines, zorder=2
     )
     thickness = 1.5 if len(answered) <= style.MOST_NAMED else 0.5
     rings = (np.sqrt(areas[answered]) + 3 * thickness) ** 2
-    ax.scatter(*points[answered].T, s=rings, facecolors="none", edgecolors=style.NATURE, linewidths=thickness, zorder=3)
+    ax.scatter(
+        xs[answered], ys[answered], s=rings, facecolors="none", edgecolors=style.NATURE, linewidths=thickness, zorder=3
+    )
     ax.margins(0.1, 0.2 if len(shares) <= MOST_LABELS else 0.12)
     ax.set_title(
         f"Optimal weights, by area (largest {shares.max():.3g})" + ("\nThe answer is ringed" if len(answered) else "")

@@ -80,8 +80,7 @@ def _described(name: str | None, runs: Runs) -> str:
         f"{wrong:,} wrong" if wrong else "",
         "" if runs.proven else "unproven",
     ]
-    # The space keeps a name that starts with an underscore in the legend.
-    return ", ".join([" " + style.literal(runs.strategy.name if name is None else name, 30), *filter(None, notes)])
+    return ", ".join([style.legend_entry(runs.strategy.name if name is None else name), *filter(None, notes)])
 
 
 def _count_samples(ax: Axes) -> None:

@@ -42,6 +42,12 @@ def literal(name: object, width: int = 20) -> str:
     return text.replace("$", r"\$")
 
 
+def legend_entry(name: object) -> str:
+    """A name for a legend, which would skip one that starts with an underscore."""
+    text = literal(name, 40)
+    return f" {text}" if text.startswith("_") else text
+
+
 def say(ax: Axes, message: str) -> Axes:
     """Show a sentence where there is nothing to draw."""
     lines = textwrap.fill(shown(message), 45, max_lines=6).replace("$", r"\$")

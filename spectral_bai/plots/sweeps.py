@@ -21,6 +21,7 @@ from spectral_bai.solvers.solve import solve
 
 RTOL = 1e-4
 """Finer than a line is thick."""
+MOST_ROUNDS = 500
 MANY_ARMS = 300
 """Past this many arms on a graph, a default sweep takes fewer points."""
 
@@ -40,9 +41,7 @@ def time_against_smoothness(problem: Problem, values: Iterable[float] | None = N
     if free.upper < math.inf:
         ax.axhline(free.upper, color=style.NEUTRAL, linestyle="--", label="with no graph")
     ax.axvline(problem.roughness, color=style.NATURE, linestyle=":", label="μᵀLμ")
-    ax.set_xlabel("R")
-    ax.legend()
-    return ax
+    return _finished(ax, "R")
 
 
 def time_against_epsilon(problem: Problem, values: Iterable[float] | None = None, *, ax: Axes | None = None) -> Axes:
@@ -68,14 +67,10 @@ def time_against_epsilon(problem: Problem, values: Iterable[float] | None = None
     ax = _curve(style.axes(ax), epsilons, solutions, np.unique(poles))
     if len(poles):
         look = {"color": style.NATURE, "markersize": 12, "transform": ax.get_xaxis_transform()}
-        ax.plot(poles, np.ones(len(poles)), "|", label="an arm changes sides", **look)  # type: ignore[arg-type]
+        ax.plot(poles, np.ones(len(poles)), "|", label="poles", **look)  # type: ignore[arg-type]
     if epsilons[0] <= question.epsilon <= epsilons[-1]:
         ax.axvline(question.epsilon, color=style.NEUTRAL, linestyle=":", label="the problem's ε")
-    if all(solution.upper > 0 for solution in solutions) and any(solution.upper < math.inf for solution in solutions):
-        ax.set_yscale("log")
-    ax.set_xlabel("ε")
-    ax.legend()
-    return ax
+    return _finished(ax, "ε")
 
 
 def _solved(problem: Problem, question: Question, smoothness: float) -> Solution:
@@ -84,7 +79,7 @@ def _solved(problem: Problem, question: Question, smoothness: float) -> Solution
     graph = None if setting.given_graph is None or smoothness == math.inf else weight_matrix(setting.given_graph)
     varied = Setting(setting.arms, question, graph=graph, smoothness=smoothness, sigma=setting.sigma)
     try:
-        return solve(Problem.from_estimates(varied, problem.means), rtol=RTOL, max_iterations=500)
+        return solve(Problem.from_estimates(varied, problem.means), rtol=RTOL, max_iterations=MOST_ROUNDS)
     except NotConverged as open_gap:
         partial: Solution = open_gap.partial
         return partial
@@ -125,5 +120,15 @@ def _curve(ax: Axes, places: Vector, solutions: list[Solution], poles: Vector | 
     if (endless := lower == math.inf).any():
         top = ax.get_xaxis_transform()
         ax.plot(places[endless], np.full(endless.sum(), 0.97), "^", color=style.LEARNER, transform=top, label="T* = ∞")
-    ax.set_ylabel("T*")
+    return ax
+
+
+def _finished(ax: Axes, varied: str) -> Axes:
+    low, high = ax.dataLim.intervaly
+    if 0 < 30 * low < high:
+        ax.set_yscale("log")
+    elif 0 <= high - low < 0.05 * high:  # a flat curve must look flat, and not like the solver's tolerance
+        ax.set_ylim(0.94 * high, 1.01 * high)
+    ax.set(xlabel=varied, ylabel="T*")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize="small")
     return ax
