@@ -12,6 +12,7 @@ from spectral_bai.errors import InvalidInput
 from spectral_bai.model.pieces import Claims, Piece
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.setting import Setting
+from spectral_bai.notebook import card, table
 from spectral_bai.oracles.analytic import AnalyticOracle
 from spectral_bai.oracles.interface import Oracle
 
@@ -53,6 +54,12 @@ class BestResponse:
     """(λ − μ)²/(2σ²): a supergradient of the cost in the weights (Kocák & Garivier, Lemma 7)."""
     multipliers: Multipliers | None
     arms: Sequence[Hashable]
+
+    def _repr_html_(self) -> str:
+        facts = {"Cost": self.cost, "Piece": self.piece, "γ": self.multipliers and self.multipliers.gamma}
+        columns = {"Arm": self.arms, "Alternative λ": self.alternative, "Supergradient": self.supergradient}
+        tables = [] if self.alternative is None else [table("The model", columns, largest=self.supergradient)]
+        return card("Nature's best response", facts, *tables)
 
 
 def best_response(

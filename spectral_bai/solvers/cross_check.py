@@ -7,6 +7,7 @@ import numpy as np
 from spectral_bai.arrays import Vector, read_only
 from spectral_bai.model.numbers import count
 from spectral_bai.model.pieces import Piece
+from spectral_bai.notebook import card, table
 from spectral_bai.oracles.response import make_oracle
 from spectral_bai.solvers.solution import Solution
 
@@ -38,7 +39,13 @@ class CrossCheck:
 
     def __repr__(self) -> str:
         verdict = "agree" if self.agrees else "DISAGREE"
-        return f"CrossCheck({len(self.pieces)} pieces, the oracles {verdict}, largest_difference={self.largest_difference:.1e})"
+        largest = f"largest_difference={self.largest_difference:.1e}"
+        return f"CrossCheck({len(self.pieces)} pieces, the oracles {verdict}, {largest})"
+
+    def _repr_html_(self) -> str:
+        facts = {"The oracles": "agree" if self.agrees else "DISAGREE", "Largest difference": self.largest_difference}
+        costs = {"Piece": self.pieces, "Analytic": self.analytic, "cvxpy": self.cvxpy, "Difference": self.differences}
+        return card("Cross-check", facts, table("Costs at ω*", costs, largest=self.differences))
 
 
 def cross_check(solution: Solution, *, limit: int | None = None) -> CrossCheck:

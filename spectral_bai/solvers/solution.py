@@ -11,7 +11,9 @@ from spectral_bai.arrays import Answer, Indices, Vector, read_only
 from spectral_bai.model.pieces import Claims, Piece
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.setting import Setting
+from spectral_bai.notebook import MOST_ROWS, answer_text, card, table
 from spectral_bai.solvers.game import Step
+from spectral_bai.text import bracket
 
 
 class Play(NamedTuple):
@@ -90,6 +92,21 @@ class Solution:
         shown = f"{len(answer)} arms" if isinstance(answer, frozenset) and many else repr(answer)
         detail = f"bracket=[{self.lower:.10g}, {self.upper:.10g}]" if self.reason is None else f"reason={self.reason!r}"
         return f"Solution(characteristic_time={self.upper:.7g}, answer={shown}, {detail})"
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Proven": bracket(self.lower, "T" if self.answer_fixed else "T*", self.upper),
+            "Answer": answer_text(self.answer),
+            "Why": self.reason,
+            "Method": self.method,
+        }
+        arms, played = {"Arm": self.arms, "Mean": self.problem.means, "Weight": self.weights}, self.hardest(MOST_ROWS)
+        return card(
+            "Characteristic time",
+            facts,
+            table("The learner's weights", arms, largest=self.weights),
+            table("What nature plays most", {"Piece": list(played), "Probability": list(played.values())}),
+        )
 
 
 @dataclass(frozen=True, eq=False)
