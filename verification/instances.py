@@ -1,5 +1,7 @@
 """Seeded families of problems, for the suite, the benchmarks and the tests."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -71,3 +73,14 @@ def random_problem(rng: np.random.Generator, question: str = "epsilon-best", *, 
     means[0] += 0.013  # so that μᵀLμ is seldom 0
     weights = random_graph(str(rng.choice(GRAPH_FAMILIES)), arms, rng)
     return with_bound(means, asked, weights, float(rng.choice([0.3, 1.0, 1.01, 1.3, 3.0])), sigma)
+
+
+def top_m(arms: int, m: int) -> sb.Custom:
+    """Which m arms are best? A set is wrong where an arm outside it is at least as good as one inside."""
+    unit = np.eye(arms)
+    return sb.Custom(
+        {
+            frozenset(top): [(unit[b] - unit[a], 0.0) for a in top for b in range(arms) if b not in top]
+            for top in combinations(range(arms), m)
+        }
+    )

@@ -5,6 +5,8 @@ import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Row:
@@ -47,3 +49,10 @@ def peak_megabytes(work: Callable[[], object]) -> float:
         return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
+
+
+def eigh_seconds(size: int) -> float:
+    """The time of one `numpy.linalg.eigh` of a random symmetric matrix."""
+    matrix = np.random.default_rng(0).normal(size=(size, size))
+    symmetric = matrix + matrix.T
+    return seconds(lambda: np.linalg.eigh(symmetric))
