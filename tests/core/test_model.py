@@ -1,0 +1,124 @@
+"""What `Problem` accepts and refuses, and the list of pieces that both oracles read."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import spectral_bai as sb
+from verification.instances import top_m
+
+PATH = sb.graphs.path(3)
+BEST = sb.EpsilonBest(0.1)
+
+
+def test_the_papers_bound_is_accepted_although_its_roughness_rounds_above():
+    assert 0.1 < sb.examples.paper(0.1).roughness < 0.1 + 1e-15
+
+
+def test_rough_means_are_refused_unless_they_are_estimates():
+    with pytest.raises(sb.InvalidInput, match=r"μᵀLμ = 0\.1 exceeds R = 0\.0999999"):
+        sb.examples.paper(0.0999999)
+    assert sb.examples.paper(0.0999999, estimated=True).estimated
+
+
+@pytest.mark.parametrize(
+    ("means", "options", "cause"),
+    [
+        ([0, 1, 2], {"graph": PATH}, "needs its smoothness"),
+        ([0, 1, 2], {"smoothness": 3}, "needs a graph"),
+        ([0, 1, 2], {"graph": PATH, "smoothness": -1}, "at least 0"),
+        ([0, 1, 2], {"graph": PATH, "smoothness": np.nan}, "smoothness"),
+        ([], {}, "at least one arm"),
+        (3.0, {}, "sequence or a mapping"),
+        ({"a": 0, "b": np.nan}, {}, "arm 'b'"),
+        ({"a": 0, "b": "high"}, {}, "arm 'b'"),
+        ([[0, 1], [1, 2]], {}, "one number"),
+        ([0, 1], {"sigma": 0}, "positive"),
+        ([0, 1], {"sigma": np.inf}, "finite"),
+        ([0, 1], {"sigma": [1, 1, 1]}, "each of the 2 arms"),
+        ({"a": 0, "b": 1}, {"sigma": {"a": 1}}, "no value for arm 'b'"),
+        ({"a": 0, "b": 1}, {"sigma": {"a": 1, "c": 1}}, "no arm 'c'"),
+    ],
+)
+def test_bad_input_names_its_cause(means, options, cause):
+    with pytest.raises(sb.InvalidInput, match=cause):
+        sb.Problem(means, BEST, **options)
+
+
+@pytest.mark.parametrize("epsilon", [-0.1, np.nan, np.inf, "a tenth"])
+def test_a_bad_epsilon_is_refused(epsilon):
+    with pytest.raises(sb.InvalidInput, match="epsilon"):
+        sb.EpsilonBest(epsilon)
+
+
+@pytest.mark.parametrize(
+    ("means", "epsilon", "cause"),
+    [([1, 0.5], 0, "between"), ([1, 0.5], 1, "between"), ([1, -10], 0.5, "not negative"), ([0, 0], 0.5, "positive")],
+)
+def test_a_multiplicative_epsilon_has_conditions(means, epsilon, cause):
+    with pytest.raises(sb.InvalidInput, match=cause):
+        sb.Problem(means, sb.AllGood(epsilon, multiplicative=True))
+
+
+@pytest.mark.parametrize(
+    ("alternatives", "cause"),
+    [
+        ({}, "mapping"),
+        ({"x": [([1, 0, 0], 0)]}, "3 columns for 2 arms"),
+        ({"x": [([0, 0], 0)]}, "row of zeros"),
+        ({"x": [([[1, 0]], [0, 1])]}, "one b for each row"),
+        ({"x": [([1, np.nan], 0)]}, "finite"),
+        ({"x": [([1, 0], 0)]}, "no answer is correct"),
+    ],
+)
+def test_a_bad_custom_question_names_its_cause(alternatives, cause):
+    with pytest.raises(sb.InvalidInput, match=cause):
+        sb.Problem([1, 0], sb.Custom(alternatives))
+
+
+def test_inputs_are_copied_and_outputs_are_read_only():
+    means = np.array([1.0, 0.0])
+    solution = sb.solve(sb.Problem(means, BEST))
+    means[0] = -1
+    assert solution.problem.means[0] == 1
+    with pytest.raises(ValueError, match="read-only"):
+        solution.weights[0] = 0
+
+
+def good_set(model, epsilon, multiplicative, minimize):
+    """The definition, written without the package."""
+    if minimize:
+        return set(np.flatnonzero(model <= (model.min() * (1 + epsilon) if multiplicative else model.min() + epsilon)))
+    return set(np.flatnonzero(model >= (model.max() * (1 - epsilon) if multiplicative else model.max() - epsilon)))
+
+
+def in_some_piece(setting, answer, model):
+    polyhedra = map(setting.pieces.polyhedron, setting.pieces.refuting(setting.claims(answer)))
+    return any((rows @ model >= bounds).all() for rows, bounds in polyhedra)
+
+
+@pytest.mark.parametrize("minimize", [False, True])
+@pytest.mark.parametrize("kind", ["epsilon-best", "additive", "multiplicative"])
+def test_a_model_lies_in_a_piece_exactly_where_the_answer_is_wrong(kind, minimize):
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(400):
+        means, epsilon, multiplicative = rng.uniform(0.2, 1, rng.integers(2, 7)), 0.3, kind == "multiplicative"
+        model = abs(means + rng.normal(scale=rng.choice([0.05, 0.4]), size=len(means)))
+        good = good_set(model, epsilon, multiplicative, minimize)
+        if kind == "epsilon-best":
+            question, answer = sb.EpsilonBest(epsilon, minimize=minimize), int(rng.integers(len(means)))
+            wrong = answer not in good
+        else:
+            question = sb.AllGood(epsilon, multiplicative=multiplicative, minimize=minimize)
+            answer = good_set(means, epsilon, multiplicative, minimize)
+            wrong = answer != good
+        assert in_some_piece(sb.Problem(means, question).setting, answer, model) == wrong
+        verdicts.append(wrong)
+    assert 0.2 < np.mean(verdicts) < 0.8
+
+
+@given(st.permutations(range(5)), st.sets(st.integers(0, 4), min_size=2, max_size=2))
+def test_a_model_lies_in_a_custom_piece_exactly_where_the_answer_is_wrong(model, answer):
+    setting = sb.Problem(range(5), top_m(5, 2)).setting
+    assert in_some_piece(setting, frozenset(answer), np.array(model)) == (answer != set(np.argsort(model)[-2:]))
