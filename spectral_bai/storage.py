@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -35,7 +36,12 @@ def decode(data: bytes, path: PathLike, encoding: str | None = None) -> str:
             raise InvalidInput(f"cannot read {path} as {encoding}: {error}") from None
     from bs4.dammit import UnicodeDammit
 
-    return (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or "") if data else ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if data and (
+        decoded.contains_replacement_characters or not re.match("utf|windows-1252", f"{decoded.original_encoding}")
+    ):
+        raise InvalidInput(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: it is damaged, or needs --encoding")
+    return decoded.unicode_markup if data and decoded.unicode_markup else ""
 
 
 def read_model(path: PathLike, model: type[_Model], what: str) -> _Model:

@@ -20,6 +20,7 @@ from spectral_bai.files.means import by_arm, means_table, noise_heading, parse_m
 from spectral_bai.files.sheets import Format
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.questions import AllGood, EpsilonBest, Question
+from spectral_bai.storage import check_writable
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
 
@@ -153,6 +154,15 @@ class ProblemOptions(SettingOptions, _MeansOptions):
         means = self._read(self.means) if _is_file(self.means) else parse_means(self.means)
         graph = self.graph_on(list(means))
         return Problem(means, question, graph=graph, smoothness=self.smoothness, sigma=sigma, estimated=estimated)
+
+    def check_outputs(self, *paths: Path | None) -> None:
+        """Refuse a file that cannot be written, or that would replace an input or another output."""
+        taken = [Path(source).resolve() for source in (self.means, self.graph) if source is not None]
+        for path in filter(None, paths):
+            check_writable(path)
+            if path.resolve() in taken:
+                raise InvalidInput(f"{path} is already an input or another output; choose another name")
+            taken.append(path.resolve())
 
     def _read(self, path: str) -> dict[str, float]:
         table = means_table(path, self.arm_column, self.mean_column, self.form)

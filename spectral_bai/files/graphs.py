@@ -11,7 +11,7 @@ from scipy import sparse
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.graph_tables import UNWEIGHTED, from_table, which_weight
 from spectral_bai.files.matrices import check_matched_by_position, check_no_weight_chosen
-from spectral_bai.files.sheets import Format, listing
+from spectral_bai.files.sheets import WORKBOOK_SIGNATURES, Format, listing
 from spectral_bai.files.table import as_name
 from spectral_bai.graphs import weight_matrix
 from spectral_bai.model.arms import Arms
@@ -22,6 +22,7 @@ from spectral_bai.storage import PathLike, decode, read_bytes
 if TYPE_CHECKING:
     from spectral_bai.graphs import Weights
 
+_DECIMAL = re.compile(r"\s*-?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?\s*")
 _NETWORKX_EDGE = re.compile(r"\S+\s\S+\s\{")
 
 
@@ -38,13 +39,13 @@ def read_graph(
     check_size(len(given))
     named = Arms(as_name(str(name)) for name in given.names)  # in a file every name is text
     data = read_bytes(path)
-    start = decode(data[:400], path).lstrip()
-    if start.lower().startswith("%%matrixmarket"):
-        graph = _matrix_market(decode(data, path, form.encoding), str(path), named, weight)
-    elif re.match(r"<(\?xml|graphml|!)", start):
+    text = "" if data.startswith(WORKBOOK_SIGNATURES) else decode(data, path, form.encoding).lstrip()
+    if re.match("%%MatrixMarket", text, re.IGNORECASE):
+        graph = _matrix_market(text, str(path), named, weight)
+    elif re.match(r"<(\?xml|graphml|!)", text):
         graph = _graphml(data, str(path), named, weight)
-    elif _NETWORKX_EDGE.match(start):
-        graph = _networkx_edges(decode(data, path, form.encoding), str(path), named, weight)
+    elif _NETWORKX_EDGE.match(text):
+        graph = _networkx_edges(text, str(path), named, weight)
     else:
         graph = from_table(data, str(path), named, weight, form)
     return weight_matrix(graph)
@@ -85,6 +86,9 @@ def _graphml(data: bytes, source: str, arms: Arms, weight: str | None) -> Graph:
         attributes.pop("id", None)
         for name, value in graph.graph.get("edge_default", {}).items():
             attributes.setdefault(name, value)
+        for name, value in attributes.items():
+            if isinstance(value, str) and _DECIMAL.fullmatch(value):  # a key without a type holds text
+                attributes[name] = float(value)
     return _attributed(nx.relabel_nodes(graph, _node_names(graph, source, arms)), source, arms, weight)
 
 

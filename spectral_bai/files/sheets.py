@@ -16,8 +16,8 @@ Row: TypeAlias = Sequence[str]
 HEAD = 60
 """A header is looked for in this many rows."""
 
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATORS = "\t;,| "  # on a tie the earlier wins: commas also mark decimals, and spaces occur in names
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COMMENT = re.compile(r"[#%]+(?: +|(?=\n)|$)")
 
 
@@ -52,7 +52,7 @@ class Sheet:
 def read_sheet(path: PathLike, form: Format, fit: Callable[[Sheet], int], data: bytes | None = None) -> Sheet:
     """The rows of a file, or of its `data`. `fit` scores the top of a sheet, to choose a separator or a worksheet."""
     data = read_bytes(path) if data is None else data
-    if data.startswith(_WORKBOOK_SIGNATURES):
+    if data.startswith(WORKBOOK_SIGNATURES):
         sheet = _worksheet(data, str(path), form.sheet, fit)
     else:
         sheet = _delimited(decode(data, path, form.encoding), str(path), fit)
@@ -81,7 +81,10 @@ def _delimited(text: str, source: str, fit: Callable[[Sheet], int]) -> Sheet:
         splits = [len(row) > 1 for row in sheet.rows[comments:]] or [False]
         return splits[-1] or 2 * sum(splits) >= len(splits), fit(sheet)
 
-    separator = max(_SEPARATORS, key=merit)
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    if merits["\t"][1] >= max(merits[" "][1], 1) and not head[0].startswith('"'):
+        del merits[" "]  # one column of names, unless R has quoted them
+    separator = max(merits, key=merits.__getitem__)
     return Sheet(source, *_split(lines, separator, source, strict=True), separator, comments)
 
 

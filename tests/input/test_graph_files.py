@@ -42,6 +42,7 @@ FORMS = {
     "Matrix Market, general": "\ufeff" + MARKET + "general\r\n4 4 4\r\n2 1 0.5\r\n3 2 2\r\n1 2 0.5\r\n2 3 2",
     "Matrix Market, mirrored twice": MARKET + "symmetric\n4 4 3\n2 1 0.5\n1 2 0.5\n3 2 2\n",
     "GraphML": graphml(attributed("weight")),
+    "GraphML, weights as text": graphml(attributed("weight")).replace('"double"', '"string"'),
     "GraphML, directed": graphml(attributed("Weight", nx.DiGraph)),
     "GraphML, named nodes": graphml(nx.convert_node_labels_to_integers(attributed("weight"), label_attribute="name")),
     "GraphML, default weight": """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">

@@ -118,6 +118,7 @@ def test_decimal_marks(write, cells, decimal, expected):
         ('arm,mean\n"a,1\nb,2\n', "line 2: a quoted cell"),
         ('arm,mean\n"a,1\nb",2\n', "line 2.* stray quotation mark"),
         (b"\x89PNG\0\0", "not a table"),
+        ("arm,mean\n、,1\n".encode("cp932"), "--encoding"),
         (b"PK\x03\x04 cut short", "not a workbook"),
     ],
 )
@@ -130,6 +131,10 @@ def test_a_missing_file_or_a_folder(tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
         with pytest.raises(InvalidInput, match="cannot read"):
             read_means(path)
+
+
+def test_one_column_of_names_with_spaces(write):
+    assert read_arms(write("arm\nPFE 1\nPFE 2\n")) == ["PFE 1", "PFE 2"]
 
 
 def test_chosen_columns(write):

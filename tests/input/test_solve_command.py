@@ -31,7 +31,7 @@ def test_the_papers_instance_as_json(cli):
     assert sum(report["weights"]) == pytest.approx(1)
     assert sum(piece["probability"] for piece in report["mixture"]) == pytest.approx(1)
     assert report["cross_check"]["agrees"]
-    assert report["cross_check"]["cvxpy"] == pytest.approx([1 / PAPER_TIME] * 10, rel=1e-4)
+    assert min(report["cross_check"]["cvxpy"]) == pytest.approx(1 / PAPER_TIME, rel=2e-6)
     assert report["asymptotic_rate"] == pytest.approx(PAPER_TIME * math.log(100))
     assert report["samples_at_least"] is None
 

@@ -25,7 +25,6 @@ from spectral_bai.solvers.game import Method
 from spectral_bai.solvers.mirror import MirrorAscent
 from spectral_bai.solvers.solution import Round, Solution
 from spectral_bai.solvers.solve import solve
-from spectral_bai.storage import check_writable
 
 app = typer.Typer()
 
@@ -71,12 +70,7 @@ class OutputOptions:
 
     def check(self, options: ProblemOptions, problem: Problem) -> None:
         """Refuse before solving whatever could not be written afterwards."""
-        taken = [Path(source).resolve() for source in (options.means, options.graph) if source is not None]
-        for path in filter(None, (self.csv, self.certificate, self.plot)):
-            check_writable(path)
-            if path.resolve() in taken:
-                raise InvalidInput(f"{path} is already an input or another output; choose another name")
-            taken.append(path.resolve())
+        options.check_outputs(self.csv, self.certificate, self.plot)
         if self.certificate is not None:
             from spectral_bai.reference import require_certifiable
 
