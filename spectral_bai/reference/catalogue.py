@@ -145,6 +145,7 @@ def _custom() -> Iterator[Entry]:
         "top-two-on-a-path": ("Name the two best arms.", posed(means, _top(4, 2), four, 0.5)),
         "any-above": ("Two answers are correct.", posed(means, _any_above(4, 0.45), sigma=[3, 1, 0.5, 1])),
         "none-above": ("Every arm is below the level.", posed(means, _any_above(4, 1.2), four, 1.1)),
+        "top-one": ("Name the best arm.", posed([0.2, 0.9, 0.6], _top(3, 1))),
         "is-best": ("One polyhedron has three rows.", posed([0.1, 0.8, 0.7, 0.2], _is_best(4))),
         "is-best-on-a-path": ("One polyhedron has three rows.", posed([0.1, 0.8, 0.7, 0.2], _is_best(4), four, 0.2)),
     }

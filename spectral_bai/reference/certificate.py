@@ -4,19 +4,17 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
-from pydantic import FiniteFloat
+from pydantic import FiniteFloat, model_validator
 
 from spectral_bai.errors import InvalidInput
 from spectral_bai.reference import checker
-from spectral_bai.reference.records import AnswerRecord, Extended, PieceRecord, ProblemRecord, Record
+from spectral_bai.reference.records import AnswerRecord, Extended, PieceRecord, ProblemRecord, Record, require_fit
 from spectral_bai.storage import PathLike, decode, read_bytes, read_model, write_atomically
 
-MAX_ARMS = 20_000
-MAX_PIECES = 10_000_000
-"""Of one answer. The checker visits each, though most need no entry in the file."""
-MAX_NUMBERS = 5_000_000
+LIMITS = {"arms": 20_000, "arms_with_a_graph": 1_500, "pieces": 10_000_000, "stored_numbers": 5_000_000}
+"""The pieces are those of one answer. The checker visits each, though most need no entry in the file."""
 MAX_BYTES = 400_000_000
 
 Model: TypeAlias = list[FiniteFloat] | dict[str, FiniteFloat]
@@ -106,6 +104,18 @@ class Certificate(Proof):
     version: Literal[1]
     problem: ProblemRecord
 
+    @model_validator(mode="after")
+    def _fits_the_arms(self) -> Self:
+        arms = set(self.problem.arms)
+        if self.learner is not None:
+            require_fit(self.learner.weights, arms, "learner.weights")
+            for place, dual in enumerate(self.learner.duals):
+                require_fit(dual.v or {}, arms, f"learner.duals[{place}].v")
+        for number, side in enumerate(self.nature):
+            for place, move in enumerate(side.mixture):
+                require_fit(move.alternative, arms, f"nature[{number}].mixture[{place}].alternative")
+        return self
+
     def save(self, path: PathLike) -> None:
         """Write the certificate as JSON."""
         write_atomically(path, self.to_json() + "\n")
@@ -147,7 +157,7 @@ def check(certificate: Certificate | PathLike) -> Verdict:
         if Path(certificate).is_file() and Path(certificate).stat().st_size > MAX_BYTES:
             raise InvalidInput(f"{certificate} is larger than the limit for a certificate, {MAX_BYTES:,} bytes")
         loaded = read_model(certificate, Certificate, "a certificate")
-        require_checkable(len(loaded.problem.arms), _pair_count(loaded))
+        require_checkable(arms=len(loaded.problem.arms), pieces=_pair_count(loaded))
         # The checker gets the digits as the file has them, not as floats would round them.
         claim, text = loaded.claim, decode(read_bytes(certificate), certificate)
     try:
@@ -156,12 +166,12 @@ def check(certificate: Certificate | PathLike) -> Verdict:
         return Verdict(str(claim), None, None, str(fault))
 
 
-def require_checkable(arms: int, pieces: int = 0, numbers: int = 0) -> None:
-    """Refuse a certificate that is past one of the limits."""
-    sizes = (arms, MAX_ARMS, "arms"), (pieces, MAX_PIECES, "pieces"), (numbers, MAX_NUMBERS, "stored numbers")
-    for size, limit, what in sizes:
-        if size > limit:
-            raise InvalidInput(f"a certificate is limited to {limit:,} {what}, and this one takes {size:,}")
+def require_checkable(**sizes: int) -> None:
+    """Refuse a certificate that is past one of the `LIMITS`."""
+    for what, size in sizes.items():
+        if size > LIMITS[what]:
+            limit = f"{LIMITS[what]:,} {what.replace('_', ' ')}"
+            raise InvalidInput(f"a certificate is limited to {limit}, and this one needs {size:,}")
 
 
 def _pair_count(certificate: Certificate) -> int:

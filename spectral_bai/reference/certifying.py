@@ -1,7 +1,7 @@
 """From a solver's result to a certificate. Nothing here is trusted: the bracket is whatever the checker proves."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, localcontext
 from typing import Any
@@ -38,7 +38,8 @@ NEGLIGIBLE = 1e-12
 def require_certifiable(problem: Problem) -> None:
     """Refuse, before any solving, a problem with too many arms or pieces for a certificate."""
     setting = problem.setting
-    require_checkable(setting.size, setting.pieces.count(next(setting.candidates(problem.means))))
+    pieces = setting.pieces.count(next(setting.candidates(problem.means)))
+    require_checkable(arms=setting.size, arms_with_a_graph=0 if setting.graph is None else setting.size, pieces=pieces)
 
 
 def certify(solution: Solution) -> Certificate:
@@ -126,6 +127,12 @@ def _shortest_play(solution: Solution, answer: Answer) -> Play:
     return play._replace(pieces=play.pieces[kept], mixture=play.mixture[kept])
 
 
+def _responses(nature: Nature, pieces: Indices) -> Iterator[tuple[int, float, Witness]]:
+    if len(pieces):
+        replies = nature.respond(pieces)
+        yield from zip(pieces.tolist(), replies.costs.tolist(), map(replies.witness, range(len(pieces))), strict=True)
+
+
 class _Writer:
     """Writes down each player's side for one problem."""
 
@@ -141,33 +148,31 @@ class _Writer:
     def reserve(self, entries: int, numbers_each: int | None = None) -> None:
         """Count entries against the limit before the work of writing them."""
         self.numbers += entries * (numbers_each or (3 if self.setting.graph is None else self.setting.size))
-        require_checkable(self.setting.size, numbers=self.numbers)
+        require_checkable(stored_numbers=self.numbers)
 
     def facing(self, weights: Vector) -> Nature:
         return self.oracle.at(self.means, weights / self.setting.variances)
 
     def learner(self, claims: Claims, weights: Vector, only: Indices | None = None) -> LearnerSide:
         catalogue, nature = self.setting.pieces, self.facing(weights)
-        require_checkable(self.setting.size, catalogue.count(claims))
+        require_checkable(pieces=catalogue.count(claims))
         if only is not None:
             pieces = only
         elif self.setting.graph is None:
             pieces = np.concatenate([catalogue.level(claims.bad), claims.polyhedra])
         else:
             pieces = catalogue.refuting(claims)
-            least = nature.cheapest(claims).costs.min(initial=math.inf)
+            least = nature.cheapest(claims).costs.min() if len(pieces) else math.inf
             pieces = pieces[~(self._graph_free_costs(pieces, weights) >= least)]
         self.reserve(len(pieces))
-        replies = nature.respond(pieces)
-        duals = [self._dual(piece, replies.witness(place)) for place, piece in enumerate(pieces.tolist())]
+        duals = [self._dual(piece, witness) for piece, _, witness in _responses(nature, pieces)]
         return LearnerSide(answer=self.labels.answer(claims.answer), weights=weights.tolist(), duals=duals)
 
     def nature(self, claims: Claims, weights: Vector, pieces: Indices, mixture: Vector) -> NatureSide:
-        replies, moves = self.facing(weights).respond(pieces), []
-        for place, piece in enumerate(pieces.tolist()):
-            model = self._inside(piece, replies.witness(place)) if replies.costs[place] < math.inf else None
-            if model is not None:
-                moves.append(Move(piece=self.labels.piece(piece), probability=mixture[place], alternative=model))
+        moves, responses = [], _responses(self.facing(weights), pieces)
+        for probability, (piece, cost, witness) in zip(mixture.tolist(), responses, strict=True):
+            if cost < math.inf and (model := self._inside(piece, witness)) is not None:
+                moves.append(Move(piece=self.labels.piece(piece), probability=probability, alternative=model))
         return NatureSide(answer=self.labels.answer(claims.answer), mixture=moves)
 
     def certificate(self, claim: Claim, learner: LearnerSide | None, nature: list[NatureSide]) -> Certificate:

@@ -255,6 +255,8 @@ def verify(text: str | bytes) -> tuple[Decimal, Decimal]:
         require(certificate["version"] == 1, "this checker reads version 1")
         lower, upper = (bound(certificate["claim"][end], f"the {end} bound") for end in ("lower", "upper"))
         at_least, at_most = proven_bracket(certificate)
+    except Inexact:
+        raise Unproven("the numbers have too many digits between them for exact arithmetic") from None
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise Unproven(f"the certificate is malformed: {error!r}") from error
     require(lower <= at_least, f"the lower bound {lower} is claimed, but only {at_least:.17g} is proven")

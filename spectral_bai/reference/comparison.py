@@ -96,14 +96,14 @@ def _require_known_once(ids: list[str], vectors: list[ReferenceVector], where: s
 def _likely_mistakes(vectors: list[ReferenceVector], failed: set[str]) -> list[Mistake]:
     """Greedily, the fewest flags that account for the failures.
 
-    A flag is suspect if nine in ten of its vectors fail, while a fair share of the others pass.
+    A flag is suspect if nine in ten of its vectors fail, while at least one in ten of the others passes.
     """
     carriers = {flag: {vector.id for vector in vectors if flag in vector.flags} for flag in FLAGS}
     everyone = {vector.id for vector in vectors}
     suspects = [
         flag
         for flag, ids in carriers.items()
-        if len(ids & failed) >= 0.9 * len(ids) and len((everyone - ids) & failed) <= 0.75 * len(everyone - ids)
+        if len(ids & failed) >= 0.9 * len(ids) and len((everyone - ids) & failed) <= 0.9 * len(everyone - ids)
     ]
     in_pieces = {vector.id for vector in vectors if vector.input.against}
     unexplained, mistakes = set(failed), []

@@ -13,6 +13,8 @@ from spectral_bai.arrays import Answer, Matrix, Vector
 from spectral_bai.errors import InvalidInput, NotConverged, SolverFailure
 from spectral_bai.model.numbers import count, fraction
 from spectral_bai.model.questions import Question
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.analytic import AnalyticOracle
 from spectral_bai.reference.drafts import Draft
 from spectral_bai.reference.grading import Target, alternative_faults, mismatch, weight_faults
 from spectral_bai.reference.records import matrix_of
@@ -136,7 +138,7 @@ class _Judge:
     per_rival: bool
     estimated: bool
     rtol: float
-    last_refusal: str = "each had a value of 0 or infinity"
+    last_refusal: str = "each was on a boundary, or needed no sample"
 
     def __call__(self, draft: Draft) -> Finding | None:
         """The finding on one draft; None if it is no fair test."""
@@ -144,12 +146,14 @@ class _Judge:
             return None
         try:
             instance = self._instance(draft)
+            if _is_borderline(instance.problem):
+                return None
             expected = self._expected(instance)
         except (InvalidInput, NotConverged, SolverFailure) as refusal:
             self.last_refusal = str(refusal)
             return None
-        if expected == 0 or (self.of_weights and expected == math.inf):
-            return None  # the means are on a boundary, or all weights are as good as each other
+        if self.of_weights and expected == 0:
+            return None  # all weights are as good as each other
         try:
             given = np.asarray(self.function(self._instance(draft)), dtype=np.float64)
         except Exception as error:
@@ -184,6 +188,23 @@ class _Judge:
             # None, which reads as NaN, may stand for an empty piece.
             return [] if np.isnan(given) and expected == math.inf else mismatch("the cost", given, expected, self.rtol)
         return alternative_faults(_target(instance), given, expected, self.rtol)
+
+
+def _is_borderline(problem: sb.Problem) -> bool:
+    """Whether rounding decides the result: the means are on a piece's edge, or a piece is only just not empty."""
+    setting, means = problem.setting, problem.means
+    candidates = list(setting.candidates(means))
+    if any(setting.pieces.containing(claims, means) is not None for claims in candidates):
+        return True
+    pieces = np.unique(np.concatenate([setting.pieces.refuting(claims) for claims in candidates]))
+    if setting.graph is None or not len(pieces):
+        return False
+    empty = []
+    for stretch in (0.999, 1.001):
+        graph, smoothness = setting.graph, stretch * setting.smoothness
+        nearby = Setting(setting.arms, setting.question, graph=graph, smoothness=smoothness, sigma=1.0)
+        empty.append(np.isinf(AnalyticOracle(nearby).at(means, np.ones(len(means))).respond(pieces).costs).sum())
+    return bool(empty[0] != empty[1])
 
 
 def _answers(problem: sb.Problem) -> list[Answer]:

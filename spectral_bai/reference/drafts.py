@@ -23,13 +23,16 @@ class Draft:
     @classmethod
     def random(cls, rng: np.random.Generator, size: int, *, graph: bool, estimated: bool) -> "Draft":
         means = np.round(rng.random(size) * rng.choice([0.3, 1.0, 3.0]), 3) + 0.0
+        if estimated and rng.random() < 0.5:
+            # Close means with one far below them: smoothing then reorders the arms, as it does noisy estimates.
+            means = np.round(np.where(np.arange(size) == rng.integers(size), 0.0, 3 - means / 10), 3)
         weights = np.round(rng.uniform(0.05, 1.0, size), 3)
         pairs = [
             (a, b) for a, b in itertools.combinations(range(size), 2) if rng.random() < (0.9 if b == a + 1 else 0.3)
         ]
         edges = tuple((a, b, round(rng.uniform(0.3, 2.0), 2)) for a, b in pairs if graph)
         roughness = sum(weight * (means[a] - means[b]) ** 2 for a, b, weight in edges)
-        room = rng.uniform(0.05 if estimated else 1.0, 1.5)
+        room = rng.uniform(0.05, 1.0) ** 2 * 1.5 if estimated else rng.uniform(1.0, 1.5)
         smoothness = round(float(room * roughness) + 1e-4, 4) if graph else None
         return cls(tuple(means.tolist()), tuple(weights.tolist()), edges, smoothness, int(rng.integers(720)))
 

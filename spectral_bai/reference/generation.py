@@ -110,10 +110,7 @@ def _responses(entry: Entry, answer: Answer) -> Iterator[ReferenceVector]:
 def _ascent(entry: Entry, answer: Answer, schedule: Literal["constant", "decreasing"]) -> Iterator[ReferenceVector]:
     """Theorem 8 of Kocák & Garivier, or the slides' decreasing step. No vector if nature's choice is ever in doubt."""
     problem, catalogue = entry.problem, entry.problem.setting.pieces
-    reach = (
-        np.ptp(problem.means) + catalogue.margin + abs(1 - catalogue.theta) * problem.means.max()
-    ) / problem.sigma.min()
-    lipschitz = float(f"{reach**2 / 2:.6g}")
+    lipschitz = float(f"{catalogue.lipschitz(problem.means) / problem.setting.variances.min():.6g}")
     weights, iterates = np.full(catalogue.size, 1 / catalogue.size), []
     for step in range(1, STEPS + 1):
         if not _has_one_best_response(problem, weights, answer):

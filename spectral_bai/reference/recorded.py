@@ -1,6 +1,5 @@
 """The reference vectors on recorded rewards: the tracking rule's state, and the stopping statistics."""
 
-import math
 from collections.abc import Iterator, Sequence
 from random import Random
 
@@ -19,6 +18,7 @@ from spectral_bai.reference.records import Labels
 from spectral_bai.reference.vectors import Input, ReferenceVector
 from spectral_bai.sequential.joint_test import MixtureJointTest
 from spectral_bai.sequential.mixture import NormalMixture
+from spectral_bai.sequential.optimal_shares import with_forced_exploration
 from spectral_bai.sequential.pair_test import PairTest
 from spectral_bai.solvers.solve import solve
 
@@ -81,19 +81,12 @@ def _tracking(entry: Entry, record: Input) -> ReferenceVector:
     states, owed = list(_running(problem, record)), np.zeros(size)
     for counts, means in states:
         weights = solve(Problem.from_estimates(problem.setting, means), rtol=1e-10).weights
-        owed += _projected(np.asarray(weights), 0.5 / math.sqrt(size**2 + counts.sum()))
+        owed += with_forced_exploration(np.asarray(weights), counts.sum())
     deficits = owed - (states[-1][0] - 1)
     next_arm, certificate = problem.arms[int(deficits.argmax())], certify(solve(problem, rtol=1e-10))
     return assembled(
         entry, "tracking", "tracking", ["TrackingRule"], record, certificate, deficits=deficits, next_arm=next_arm
     )
-
-
-def _projected(weights: Vector, least: float) -> Vector:
-    """max(ω − c, η), with the c that keeps the sum at 1: the nearest point both in the Euclidean and the sup norm."""
-    spare = np.sort(weights - least)[::-1]
-    cut = ((np.cumsum(spare) - (1 - len(weights) * least)) / np.arange(1, len(weights) + 1)).max()
-    return np.asarray(np.maximum(weights - cut, least))
 
 
 def _stopping(entry: Entry, record: Input) -> ReferenceVector:

@@ -1,11 +1,11 @@
 """Problems, answers and pieces as written in certificates and reference vectors, with arms named by strings."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence, Set
-from typing import Annotated, Any, Literal, TypeAlias
+from collections.abc import Collection, Hashable, Iterable, Sequence, Set
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt, model_validator
 
 from spectral_bai.arrays import Answer, Matrix
 from spectral_bai.errors import NotApplicable
@@ -35,6 +35,14 @@ def matrix_of(edges: Edges, size: int) -> Matrix:
     for head, tail, weight in edges:
         matrix[head, tail] = matrix[tail, head] = weight
     return matrix
+
+
+def require_fit(values: list[float] | dict[Any, Any], arms: Collection[str], where: str) -> None:
+    """A list must have an entry for each arm, and an object must name arms."""
+    if isinstance(values, list) and len(values) != len(arms):
+        raise ValueError(f"{where} has {len(values)} entries for {len(arms)} arms")
+    if isinstance(values, dict) and (strays := [name for name in values if name not in arms]):
+        raise ValueError(f"{where}: there is no arm {strays[0]!r}")
 
 
 class Record(BaseModel):
@@ -90,6 +98,16 @@ class ProblemRecord(Record):
     """Each edge once, with its weight."""
     smoothness: Extended
     """R, the bound on the sum over edges of weight × (difference of the two means)²."""
+
+    @model_validator(mode="after")
+    def _fits_the_arms(self) -> Self:
+        arms = dict.fromkeys(self.arms)
+        if len(arms) < len(self.arms):
+            raise ValueError("an arm is listed more than once")
+        require_fit(self.means, arms, "means")
+        require_fit(self.sigma, arms, "sigma")
+        require_fit({end: None for *ends, _ in self.edges for end in ends}, arms, "edges")
+        return self
 
     @classmethod
     def of(cls, problem: Problem) -> "ProblemRecord":

@@ -1,0 +1,152 @@
+"""`compare` passes a right implementation, and names each mistake put into one."""
+
+import contextlib
+import json
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import spectral_bai as sb
+from spectral_bai.reference import compare
+
+EPSILON_BEST = {"questions": ["epsilon-best"]}
+
+
+@pytest.fixture
+def grade_one(vectors, results_file):
+    """The faults of one vector's expected result, after some changes."""
+
+    def grade(name, rtol=None, **changes):
+        (vector,) = (vector for vector in vectors if vector["id"] == name)
+        report = compare(results_file([{"id": name} | vector["expected"] | changes], subset={"ids": [name]}), rtol=rtol)
+        return "; ".join(fault for failure in report.failures for fault in failure.faults)
+
+    return grade
+
+
+def test_an_independent_implementation_passes(cli, vectors, trial, results_file):
+    results = trial.results(vectors)
+    outcome = cli("compare", results_file(results, subset=EPSILON_BEST))
+    assert outcome.status == 0
+    assert f"{len(results)} of {len(results)} vectors passed; the declared subset leaves out" in outcome.out
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "UnsquaredGap",
+        "Lemma6Sign",
+        "Lemma6Index",
+        "ForcedEquality",
+        "MissingCandidate",
+        "GraphIgnored",
+        "EdgeWeightsIgnored",
+        "SigmaIgnored",
+        "MinimizeIgnored",
+        "MirrorUpdate",
+        "TrackingRule",
+        "ArgmaxAnswer",
+        "SmoothCostKept",
+    ],
+)
+def test_each_mistake_is_caught_and_named_alone(vectors, trial, results_file, mistake):
+    report = compare(results_file(trial.results(vectors, mistake), subset=EPSILON_BEST))
+    assert not report
+    ((flag, failed, flagged, _),) = report.likely_mistakes
+    assert (flag, failed) == (mistake, flagged)
+
+
+def test_the_paper_as_printed_is_told_its_mistakes(cli, vectors, trial, results_file):
+    named = ["UnsquaredGap", "Lemma6Sign", "ForcedEquality", "MissingCandidate"]
+    file = results_file(trial.results(vectors, *named, "Lemma6Index"), subset=EPSILON_BEST)
+    outcome = cli("compare", file)
+    assert outcome.status == 1
+    assert all(f"Likely mistake: {flag}" in outcome.out for flag in named)
+    assert {each["flag"] for each in json.loads(cli("compare", file, "--json").out)["likely_mistakes"]} == set(named)
+
+
+def test_nothing_is_named_when_everything_fails(vectors, results_file):
+    report = compare(results_file([{"id": vector["id"], "error": "not written"} for vector in vectors]))
+    assert (len(report.failures), report.likely_mistakes) == (len(vectors), [])
+
+
+def test_a_missing_vector_fails_unless_a_subset_leaves_it_out(vectors, results_file):
+    kept = [vector for vector in vectors if vector["task"] == "best-response" and not vector["problem"]["edges"]]
+    results, subset = (
+        [{"id": v["id"]} | v["expected"] for v in kept],
+        {"tasks": ["best-response"], "without": ["graph"]},
+    )
+    report = compare(results_file(results))
+    assert (len(report.failures), report.likely_mistakes) == (len(vectors) - len(kept), [])
+    assert compare(results_file(results, subset=subset))
+    assert [failure.id for failure in compare(results_file(results[1:], subset=subset)).failures] == [kept[0]["id"]]
+
+
+def test_weights_are_judged_by_the_time_that_they_achieve(grade_one):
+    assert not grade_one("all-good/slides/time", weights=[47, 1, 1, 1, 50])
+    # By hand: 2 (1/0.8 + 1/0.2) / 0.05².
+    assert "the weights achieve a time of 5000," in grade_one("all-good/slides/time", weights=[1, 1, 1, 1, 1])
+    assert "5 finite numbers" in grade_one("all-good/slides/time", weights=[1, 1, 1, 1, math.nan])
+    assert "5 finite numbers" in grade_one("all-good/slides/time", weights=[])
+
+
+def test_any_easiest_answer_passes(grade_one):
+    assert not grade_one("epsilon-best/two-tied-arms/time", answer="b")
+    assert not grade_one("epsilon-best/easier-runner-up/time", answer=None)
+    assert "takes a time of 11.427" in grade_one("epsilon-best/easier-runner-up/time", answer="a", weights=None)
+    assert "not correct" in grade_one("epsilon-best/three-arms/time", answer="c")
+
+
+def test_an_alternative_is_judged_by_its_place_and_cost(grade_one):
+    name = "epsilon-best/path-of-three/pair-a-b"
+    assert "is not in 'b beats a'" in grade_one(name, alternative=[1, 0, 0])
+    assert "above R" in grade_one(name, alternative=[0, 1, 0])
+    assert grade_one(name, alternative=[5, 6, 6]).startswith("the alternative costs")
+
+
+def test_numbers_are_held_to_the_tolerance(grade_one):
+    name = "epsilon-best/two-tied-arms/time"
+    assert not grade_one(name, characteristic_time=32.00001)
+    assert grade_one(name, characteristic_time=32.01) == "characteristic_time is 32.01, not 32"
+    assert not grade_one(name, characteristic_time=32.01, rtol=1e-3)
+    assert "reciprocal" in grade_one(name, characteristic_time=1 / 32)
+    assert "½" in grade_one(name, characteristic_time=16)
+    assert "gives no characteristic_time" in grade_one(name, characteristic_time=None)
+    assert grade_one(name, characteristic_time="NaN")
+    assert not grade_one("all-good/arm-at-the-edge/time", characteristic_time="Inf")
+    assert grade_one("all-good/arm-at-the-edge/time", characteristic_time=1e30)
+    assert grade_one("epsilon-best/huge-no-graph/time", characteristic_time=0)
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ('"results": [{"id": "epsilon-best/paper/time", "charact', "EOF"),
+        ('"results": [{"id": "epsilon-best/paper/time", "time": 1}]}', "results[0].time"),
+        ('"results": [{"id": "epsilon-best/paper/time", "weights": [1, "x"]}]}', "results[0].weights[1]"),
+        ('"results": [{"id": "nowhere"}]}', "there is no vector 'nowhere'"),
+        ('"results": [{"id": "epsilon-best/paper/time"}, {"id": "epsilon-best/paper/time"}]}', "listed 2 times"),
+        ('"results": [], "subset": {"tasks": []}}', "holds no vector"),
+        ('"results": [], "subset": {"tasks": ["time"]}}', "subset.tasks[0]"),
+    ],
+)
+def test_a_damaged_file_is_named_and_left_alone(cli, tmp_path, text, fault):
+    file, text = tmp_path / "results.json", '{"format": "spectral-bai results", "version": 1, ' + text
+    file.write_text(text)
+    outcome = cli("compare", file)
+    assert (outcome.status, file.read_text()) == (2, text)
+    assert fault in outcome.err
+
+
+@settings(max_examples=400)
+@given(st.data())
+def test_any_result_is_graded_or_refused(vectors, results_file, data):
+    vector = data.draw(st.sampled_from(vectors))
+    size, names = len(vector["problem"]["arms"]), st.sampled_from(["a", "b", "inf", "none"])
+    numbers = st.lists(st.floats(), max_size=3) | st.lists(st.floats() | st.floats(0, 1), min_size=size, max_size=size)
+    value = data.draw(st.floats() | names | st.lists(names, max_size=2) | numbers | st.lists(numbers, max_size=5))
+    result = vector["expected"] | {"id": vector["id"], data.draw(st.sampled_from([*vector["expected"]])): value}
+    with contextlib.suppress(sb.InvalidInput):
+        assert compare(results_file([result], subset={"ids": [vector["id"]]})).graded == 1
