@@ -1,0 +1,93 @@
+"""Kocák & Garivier, section 4.1: the best response under λᵀLλ ≤ R."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from verification import as_printed
+from verification.claims import cases
+from verification.claims.cases import Duel
+from verification.claims.claim import Comparison, claim
+
+NEIGHBOURS = Duel(cases.on_a_path([1.0, 0.0, 0.0], 1.0, 1.25), np.full(3, 1 / 3), 0, 1)
+ENDS = Duel(cases.on_a_path([1.0, 0.0, 0.0], 1.5, 1.2), np.full(3, 1 / 3), 0, 2)
+ROUGH_MEANS = Duel(cases.on_a_path([0.0, 0.0, -3.0], 0.1, 1.0), np.full(3, 1 / 3), 1, 0)
+
+
+def _constrained(rng: Generator, count: int) -> Iterator[Duel]:
+    """Duels at smooth means in which Lemma 3's response is too rough, by a clear margin."""
+    for problem in cases.spectral(rng, 100 * count):
+        duel = Duel.draw(rng, problem)
+        free = as_printed.lemma_3(*duel.free_arguments)
+        if free @ cases.laplacian(problem) @ free > 1.05 * problem.smoothness:
+            yield duel
+            if not (count := count - 1):
+                return
+
+
+def _lemma_6(duel: Duel, **reading: Any) -> Comparison:
+    response = as_printed.lemma_6(*duel.spectral_arguments, **reading)
+    return Comparison(as_printed.cost(duel.problem.means, duel.weights, response), duel.by_cvxpy().cost, str(duel))
+
+
+@claim("Paper, Lemma 5", tolerance=1e-5)
+def lemma_5(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """For ω > 0: if Lemma 3's response is too rough, the best response has λᵀLλ = R."""
+    for duel in _constrained(rng, 10 * effort):
+        if (model := duel.by_cvxpy().alternative) is not None:
+            yield Comparison(duel.problem.smoothness, model @ cases.laplacian(duel.problem) @ model, str(duel))
+
+
+@claim("Paper, Lemma 5", tolerance=1e-5, wrong=True)
+def lemma_5_with_a_zero_weight(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """The same is true of every best response when a weight is 0."""
+    duel = Duel(cases.on_a_path([0.0, 0.0, 0.0], 1.0, 1.1), np.array([0.5, 0.5, 0.0]), 0, 1)
+    model, free = np.array([-0.5, 0.5, 0.5]), as_printed.lemma_3(*duel.free_arguments)
+    laplacian, smoothness = cases.laplacian(duel.problem), duel.problem.smoothness
+    is_best = math.isclose(as_printed.cost(duel.problem.means, duel.weights, model), duel.by_cvxpy().cost, rel_tol=1e-6)
+    applies = is_best and free @ laplacian @ free > smoothness
+    yield Comparison(smoothness, model @ laplacian @ model if applies else math.nan, f"{duel}, λ = {model.tolist()}")
+
+
+@claim("Paper, Lemma 6", wrong=True)
+def lemma_6_as_printed(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """With + 2γεb, and b as in the last bullet, λ(γ) is the best response. A cost of inf means that no γ fits."""
+    yield _lemma_6(NEIGHBOURS)
+
+
+@claim("Paper, Lemma 6", wrong=True)
+def lemma_6_with_the_column(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """It is so with b the j-th column of L̃, as the lemma itself says."""
+    yield _lemma_6(NEIGHBOURS, vector="column")
+    yield _lemma_6(NEIGHBOURS, vector="column", sign=-1)
+
+
+@claim("Paper, Lemma 6", wrong=True)
+def lemma_6_with_only_the_sign_changed(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """It is so with − 2γεb, and the bullet's b, which deletes position i."""
+    yield _lemma_6(ENDS, sign=-1)
+
+
+@claim("Paper, Lemma 6")
+def lemma_6_corrected(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """It is so with − 2γεb and position j deleted, if μ is smooth and i is ε-good."""
+    for duel in (NEIGHBOURS, ENDS, *_constrained(rng, 20 * effort)):
+        yield _lemma_6(duel, sign=-1, vector="corrected")
+
+
+@claim("Paper, Lemma 6", wrong=True)
+def lemma_6_at_rough_means(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """The best response has λ_j = λ_i + ε even if μᵀLμ > R, as at an estimate."""
+    yield _lemma_6(ROUGH_MEANS, sign=-1, vector="corrected")
+
+
+@claim("Paper, Lemma 6")
+def lemma_6_for_any_means(rng: Generator, effort: int) -> Iterator[Comparison]:
+    """With the multiplier of λ_j − λ_i ≥ ε clipped at 0, one formula covers all means."""
+    drawn = (Duel.draw(rng, problem) for problem in cases.spectral(rng, 24 * effort, slacks=(0.05, 0.3, 1.0)))
+    for duel in (NEIGHBOURS, ENDS, ROUGH_MEANS, *drawn):
+        response = as_printed.lemma_6_for_any_means(*duel.spectral_arguments)
+        yield Comparison(as_printed.cost(duel.problem.means, duel.weights, response), duel.by_cvxpy().cost, str(duel))
