@@ -1,0 +1,181 @@
+"""The rounds of the betting strategy: plan from the past, sample, settle the bets."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from spectral_bai.arrays import Answer, Indices, Mask, Vector
+from spectral_bai.model.setting import Setting
+from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.sequential.betting.alarm import Alarm
+from spectral_bai.sequential.betting.belief import Estimator
+from spectral_bai.sequential.betting.contrasts import Contrasts, log_returns
+from spectral_bai.sequential.betting.plan import History, Plan
+from spectral_bai.sequential.betting.targets import goal_for
+from spectral_bai.sequential.strategy import Learner, Status, Strategy, Tally, Verdict, apportioned, interleaved
+
+ALARM_SHARE = 0.05
+"""The share of δ that the alarm gets, if there is a graph."""
+PATIENCE = 2.0
+"""While R is in doubt, an answer is held back until the run is this many times as long as it needed to be."""
+SMALLEST_BATCH = 8
+GROWTH = (0.03, 0.25)
+"""The least and the most that a batch adds, as a share of the samples so far. Between, it is FINISH of what remains."""
+FINISH = 0.3
+LEAP = 0.02
+"""A batch may also double the samples, if it is at most this share of what remains."""
+
+
+@dataclass(frozen=True)
+class Betting(Strategy):
+    """Bet against each piece in batches, with contrasts fixed beforehand. Proven for any question, with any graph."""
+
+    name: ClassVar[str] = "betting"
+
+    @property
+    def proven(self) -> bool:
+        return True
+
+    def start(self, setting: Setting, delta: float) -> Learner:
+        return Bettor(setting, delta)
+
+
+@dataclass
+class Round:
+    """Rewards that are bet on together, and a plan that was fixed before any of them was asked for."""
+
+    plan: Plan
+    rewards: Tally
+    only_singles: bool = True
+
+
+class Bettor(Learner):
+    """A round is one batch, or the batches settled between two decisions. Batches of one pull are pooled into rounds."""
+
+    def __init__(self, setting: Setting, delta: float) -> None:
+        super().__init__(setting)
+        size, alarm_level = setting.size, 0.0 if setting.graph is None else ALARM_SHARE * delta
+        self._estimator, self._oracle = Estimator(setting), AnalyticOracle(setting)
+        self._goal, self._alarm = goal_for(setting, delta - alarm_level), Alarm(self._oracle, alarm_level)
+        self._history = History(np.zeros(size), np.full(size, 1 / size), np.zeros(size, dtype=np.bool_), None)
+        self._plan = Plan(self._goal, self._oracle, self._estimator.belief, self._history)
+        self._pending: deque[tuple[Plan, bool]] = deque()
+        self._settled: Round | None = None
+        self._pooled: Round | None = None
+        self._hints = Tally(size)
+        self._asked, self._owed = np.zeros(size), np.zeros(size)
+        self._delta, self._ready_at = delta, 0
+
+    def propose(self, size: int | None) -> Indices:
+        """Each arm once; from then on, counts that track the plan's weights."""
+        self._take_hints()
+        fresh = np.flatnonzero(self._asked == 0)
+        size = size or len(fresh) or self._batch_size(self._plan)
+        if (rest := size - len(fresh)) <= 0:
+            return fresh[:size]
+        due = np.maximum(self._owed + rest * self._plan.weights, 1e-12)
+        return np.concatenate([fresh, interleaved(apportioned(due, rest))])
+
+    def commit(self, arms: Indices) -> None:
+        counts = np.bincount(arms, minlength=self.setting.size)
+        if self._asked.all():
+            self._owed = np.clip(self._owed + len(arms) * self._plan.weights - counts, -1.0, 1.0)
+        self._asked += counts
+        self._pending.append((self._plan, len(arms) == 1))
+
+    def settle(self, arms: Indices, rewards: Vector) -> None:
+        super().settle(arms, rewards)
+        plan, single = self._pending.popleft()
+        self._settled = self._settled or Round(plan, Tally(self.setting.size))
+        self._settled.rewards.add(arms, rewards)
+        self._settled.only_singles &= single
+
+    def hint(self, arms: Indices, rewards: Vector) -> None:
+        super().hint(arms, rewards)
+        self._hints.add(arms, rewards)
+
+    def recall(self, arms: Indices, rewards: Vector) -> None:
+        self.hint(arms, rewards)
+        self._take_hints()
+
+    def decide(self) -> Verdict | None:
+        for complete in self._complete_rounds():
+            self._play(complete.plan, complete.rewards)
+        if self._alarm.ringing:
+            return Verdict(Status.CONTRADICTED)
+        if (claims := self._goal.certified()) is None:
+            return None
+        self._ready_at = self._ready_at or self.seen.total
+        if self.setting.graph is not None and self.seen.total < PATIENCE * self._ready_at and self._plan.suspicious:
+            return None
+        return Verdict(Status.CERTIFIED, claims.answer)
+
+    def best_guess(self) -> Answer:
+        if not self._history.counts.any():
+            return super().best_guess()
+        return self._goal.best_guess(self._plan.means)
+
+    def standing(self) -> tuple[Mask, Mask]:
+        return self._goal.good.copy(), self._goal.bad.copy()
+
+    def forecast(self) -> float | None:
+        return self._plan.forecast() if self._history.counts.any() else None
+
+    def evidence(self) -> dict[str, tuple[float, float]]:
+        """log(wealth/δ) for the piece that is furthest from being ruled out, and the log(1/δ) that it must reach."""
+        if not self._history.counts.any():
+            return {}
+        return {"betting": (math.log(self._plan.least_wealth() / self._delta), -math.log(self._delta))}
+
+    def _batch_size(self, plan: Plan) -> int:
+        total, (least, most) = self._asked.sum(), GROWTH
+        steady = min(max(FINISH * plan.remaining, least * total), most * total)
+        return int(max(steady, min(LEAP * plan.remaining, total), SMALLEST_BATCH))
+
+    def _complete_rounds(self) -> list[Round]:
+        """A single pull holds no contrast, so single pulls wait until they make up a batch, or a real one follows."""
+        settled, pooled, self._settled = self._settled, self._pooled, None
+        if settled is None:
+            return []
+        self._pooled = None
+        if not settled.only_singles:
+            return [settled] if pooled is None else [pooled, settled]
+        if pooled is not None:
+            settled.plan = pooled.plan
+            settled.rewards.counts += pooled.rewards.counts
+            settled.rewards.sums += pooled.rewards.sums
+            settled.rewards.total += pooled.rewards.total
+        if settled.rewards.total >= self._batch_size(settled.plan):
+            return [settled]
+        self._pooled = settled
+        return []
+
+    def _play(self, plan: Plan, rewards: Tally) -> None:
+        """Settle the bets. Contrasts and stakes come from the plan and the real counts; only payoffs use the rewards."""
+        if not rewards.total:
+            return
+        counts, means, ledger = rewards.counts, rewards.means, self._goal.ledger
+        noise = np.where(counts > 0, self.setting.variances / np.maximum(counts, 1.0), 0.0)
+        if plan.suspicious:
+            self._alarm.bet(plan.estimate, counts, means, noise)
+        contrasts = Contrasts(self.setting, plan.targets)
+        contrasts.sharpen(self._oracle, plan.means, counts)
+        live = contrasts.observable(counts) & ledger.standing(plan.targets.accounts)
+        returns = log_returns(plan.gaps, contrasts.payoffs(means), contrasts.variances(noise))
+        ledger.bet(plan.targets.accounts.chosen(live), plan.shares[live], returns[live])
+        self._history = self._history._replace(weights=plan.weights, sampled=counts > 0, contrasts=contrasts)
+        self._learn(rewards)
+
+    def _take_hints(self) -> None:
+        """Hints wait while pulls are out, since one may have been prompted by rewards that are yet to be bet on."""
+        if self._hints.total and not (self._pending or self._settled or self._pooled):
+            self._learn(self._hints)
+            self._hints = Tally(self.setting.size)
+
+    def _learn(self, rewards: Tally) -> None:
+        self._estimator.add(rewards.counts, rewards.sums)
+        self._history = self._history._replace(counts=self._history.counts + rewards.counts)
+        self._plan = Plan(self._goal, self._oracle, self._estimator.belief, self._history)

@@ -1,0 +1,97 @@
+"""A round's plan, made from earlier rounds alone: the gap to bet on for each piece, its stake, and where to sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spectral_bai.arrays import Mask, Vector
+from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.sequential.betting.alarm import is_suspect
+from spectral_bai.sequential.betting.allocation import pulls_needed
+from spectral_bai.sequential.betting.belief import Belief
+from spectral_bai.sequential.betting.contrasts import Contrasts
+from spectral_bai.sequential.betting.targets import Goal
+
+AT_RISK = 0.9
+"""The share of each purse that a round stakes."""
+TILT = 4.0
+"""Small gaps cost the most: of a gap that is z standard deviations, bet on z²/(z² + TILT) of its excess over the least."""
+DOUBT = 0.5
+"""Batches are allocated as if each gap were this many standard deviations smaller, so no arm is written off early."""
+LEAST_AIM = 1.5
+"""Batches are allocated as if no gap were below this many times ε."""
+SHRINK = 1.0
+
+
+class History(NamedTuple):
+    """What a plan takes from earlier rounds: the pulls so far, and the last round's counts, contrasts and weights."""
+
+    counts: Vector
+    weights: Vector
+    sampled: Mask
+    contrasts: Contrasts | None
+
+
+class Plan:
+    """`gaps` and `shares` hold, for each of `targets`, the gap that is bet on and the share of its purse at stake.
+
+    `means` is the smooth model nearest to the `estimate`. `weights` are the arms' shares of the next batch, and
+    `remaining` is a cautious count of the samples still needed.
+    """
+
+    def __init__(self, goal: Goal, oracle: AnalyticOracle, belief: Belief, last: History) -> None:
+        setting = self._setting = goal.setting
+        self._goal, self._oracle, self.estimate = goal, oracle, belief.means
+        self.suspicious = is_suspect(setting, belief)
+        self.means = oracle.at(belief.means, 1 / belief.variances).nearest_smooth()[0]
+        targets = self.targets = goal.targets(Belief(self.means, belief.variances))
+        if SHRINK != 1:
+            self.means = self.means.mean() + SHRINK * (self.means - self.means.mean())
+        self._resolution = goal.resolution / np.sqrt(((last.counts + 1) / setting.variances).sum())
+        scores = (np.maximum(targets.gaps, 0.0) / targets.spreads) ** 2
+        excess = np.maximum(targets.gaps - goal.least_gap, 0.0)
+        self.gaps = np.maximum(goal.least_gap + excess * scores / (scores + TILT), self._resolution)
+        purses, priorities = goal.ledger.purse_of(targets.accounts), goal.priorities(targets, self.gaps)
+        self.shares = AT_RISK * priorities / np.bincount(purses, priorities)[purses]
+        leading = targets.chances == 1
+        self._leading = targets.chosen(leading)
+        self._lacking = np.maximum(-np.log(goal.ledger.stakes(targets.accounts, self.shares)[leading]), 0.2)
+        self._contrasts = self._likely_contrasts(last)
+        pulls = self._pulls(DOUBT)
+        self.remaining = float(pulls.sum())
+        self.weights = pulls / self.remaining
+        if self.suspicious:
+            testing = setting.sigma * abs(belief.means - self.means) / belief.variances
+            self.weights += (testing / testing.sum() - self.weights) / 2
+
+    def forecast(self) -> float:
+        """The samples still needed if the estimates are right."""
+        return float(self._pulls(0.0).sum())
+
+    def least_wealth(self) -> float:
+        """P⁺ + purse for the leading answer's piece that is furthest from being ruled out, which happens at 1."""
+        return float(self._goal.ledger.stakes(self._leading.accounts, np.ones(len(self._lacking))).min(initial=1.0))
+
+    def _likely_contrasts(self, last: History) -> Contrasts:
+        """The last round's contrasts spare a call of the oracle, unless it left out an arm that now matters."""
+        leading = self._leading
+        contrasts = Contrasts(self._setting, leading)
+        covered = last.sampled[leading.arms].all() and last.sampled[leading.rivals].all()
+        if (
+            covered
+            and last.contrasts is not None
+            and self._setting.graph is not None
+            and not self._setting.pieces.polyhedra
+        ):
+            contrasts.inherit(last.contrasts)
+        else:
+            contrasts.sharpen(self._oracle, self.means, last.weights + 0.01 / self._setting.size)
+        return contrasts
+
+    def _pulls(self, doubt: float) -> Vector:
+        """The pulls with which each piece of the leading answer gains what it lacks: gap²/(2V) ≥ log(1/stake)."""
+        if not len(self._lacking):
+            return np.ones(self._setting.size)
+        least = max(LEAST_AIM * self._goal.least_gap, self._resolution)
+        aims = np.maximum(self._leading.gaps - doubt * self._leading.spreads, least)
+        return pulls_needed(self._contrasts, 2 * self._lacking / aims**2, self._setting.variances)
