@@ -11,6 +11,7 @@ from spectral_bai.graphs import weight_matrix
 from spectral_bai.model.graph import Graph
 
 PIVOTS = 30
+STRONGEST = 8
 MOST_REFINED = 400
 """Stress majorisation takes K² a step, so larger components keep the first guess."""
 
@@ -27,7 +28,7 @@ def path_order(graph: Graph | None) -> Indices | None:
 
 def spread(graph: Graph) -> Matrix:
     """A point an arm, whose distances follow the number of edges between arms. Components are set in rows."""
-    edges, points = weight_matrix(graph), np.zeros((graph.size, 2))
+    edges, points = _backbone(graph), np.zeros((graph.size, 2))
     sizes = np.bincount(graph.components)
     width, left, top, height = 1.3 * np.sqrt(graph.size), 0.0, 0.0, 0.0
     for component in np.argsort(-sizes, kind="stable"):
@@ -42,6 +43,17 @@ def spread(graph: Graph) -> Matrix:
         points[members] += left + side / 2, -top - side / 2
         left, height = left + side, max(height, side)
     return points
+
+
+def _backbone(graph: Graph) -> Any:
+    """The edges that shape the picture. In a dense graph, each arm's strongest, and a tree that keeps it together."""
+    edges = weight_matrix(graph)
+    if len(graph.weights) <= 2 * STRONGEST * graph.size or not np.ptp(graph.weights):
+        return edges
+    dense = edges.toarray()
+    strong = dense * (dense >= np.partition(dense, -STRONGEST, axis=1)[:, [-STRONGEST]])
+    kept = sparse.csr_array(strong) - csgraph.minimum_spanning_tree(-sparse.triu(edges))
+    return sparse.csr_array(kept + kept.T)
 
 
 def _connected(edges: Any) -> Matrix:

@@ -22,8 +22,6 @@ from spectral_bai.solvers.solve import solve
 RTOL = 1e-4
 """Finer than a line is thick."""
 MOST_ROUNDS = 500
-MANY_ARMS = 300
-"""Past this many arms on a graph, a default sweep takes fewer points."""
 
 
 def time_against_smoothness(problem: Problem, values: Iterable[float] | None = None, *, ax: Axes | None = None) -> Axes:
@@ -86,17 +84,20 @@ def _solved(problem: Problem, question: Question, smoothness: float) -> Solution
 
 
 def _useful_smoothness(problem: Problem, free: Solution) -> Vector:
-    """Up to the roughness of nature's main graph-free replies. The steps crowd at μᵀLμ, where T* rises fastest."""
+    """Up to the roughness of some of nature's graph-free replies. The steps crowd at μᵀLμ, where T* rises fastest."""
     graph, least = problem.setting.given_graph, problem.roughness
     assert graph is not None
-    replies = (best_response(free.problem, free.weights, answer=free.answer, against=p) for p in free.hardest(30))
+    pieces = list(free.mixture)[:: -max(len(free.mixture) // 30, 1)]  # from the least played, which move furthest
+    replies = (best_response(free.problem, free.weights, answer=free.answer, against=piece) for piece in pieces)
     most = max((graph.roughness(reply.alternative) for reply in replies if reply.alternative is not None), default=0)
     room = 1.1 * (most - least) if most > least else least or 1.0
     return least + room * np.linspace(0, 1, _steps(problem, 20)) ** 3
 
 
 def _steps(problem: Problem, usual: int) -> int:
-    return 8 if problem.setting.given_graph is not None and problem.setting.size > MANY_ARMS else usual
+    """Fewer points where each is slow to solve."""
+    on_graph, free = (300, math.inf) if isinstance(problem.question, EpsilonBest) else (30, 1000)
+    return 10 if problem.setting.size > (free if problem.setting.given_graph is None else on_graph) else usual
 
 
 def _sorted(values: Iterable[float], what: str) -> Vector:
