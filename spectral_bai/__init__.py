@@ -7,6 +7,7 @@ from spectral_bai.model.pieces import Piece
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.questions import AllGood, EpsilonBest
 from spectral_bai.oracles.response import BestResponse, best_response
+from spectral_bai.sequential.betting import Betting
 from spectral_bai.sequential.experiment import Experiment, NotCertified, Pull
 from spectral_bai.sequential.runs import Runs, Scores
 from spectral_bai.sequential.simulation import simulate
@@ -25,6 +26,7 @@ from spectral_bai.solvers.solve import rounds, solve
 __all__ = [
     "AllGood",
     "BestResponse",
+    "Betting",
     "ClosedForm",
     "ConeProgram",
     "CrossCheck",

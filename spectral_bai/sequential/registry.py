@@ -1,10 +1,11 @@
 """The strategies that have a name."""
 
 from spectral_bai.errors import InvalidInput
+from spectral_bai.sequential.betting import Betting
 from spectral_bai.sequential.strategies import TopTwo, TrackAndStop, Uniform
 from spectral_bai.sequential.strategy import Strategy
 
-STRATEGIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (TrackAndStop, TopTwo, Uniform)}
+STRATEGIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (Betting, TrackAndStop, TopTwo, Uniform)}
 DEFAULT_STRATEGY = TrackAndStop.name
 
 
