@@ -1,7 +1,7 @@
 """A real experiment: ask which arms to pull, tell the results, and stop when the answer is certified."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from spectral_bai.model.arms import Arms
 from spectral_bai.model.numbers import count, fraction, number
 from spectral_bai.model.questions import Question
 from spectral_bai.model.setting import Setting
+from spectral_bai.notebook import answer_text, card, table
+from spectral_bai.sequential.forecast import forecast_text
 from spectral_bai.sequential.history import LARGEST_VALUE, History
 from spectral_bai.sequential.registry import DEFAULT_STRATEGY, as_strategy
 from spectral_bai.sequential.strategy import Learner, Status, Strategy, Tally, batch_size_of, empirical_answer
@@ -149,6 +151,10 @@ class Experiment:
             raise InvalidInput(f"cannot resume from {path}: {error}") from None
         return experiment
 
+    def replay(self) -> Iterator[Learner]:
+        """Go through the log again: one new learner, yielded whenever more results have come to count."""
+        return History(self._new_learner()).replay(self._history.events)
+
     @property
     def status(self) -> Status:
         """Running, then certified, contradicted (the data break R), or exhausted (the budget is spent)."""
@@ -256,6 +262,21 @@ class Experiment:
     def __repr__(self) -> str:
         pending = len(self._history.ledger.pending)
         return f"Experiment({len(self.arms)} arms, {self.status}: {self.samples:,} results, {pending:,} pending)"
+
+    def _repr_html_(self) -> str:
+        counts, forecast = self.counts, self.forecast
+        facts = {
+            "Status": self.status,
+            "Answer" if self.status == Status.CERTIFIED else "Best guess, not certified": answer_text(self.best_guess),
+            "δ": self._delta,
+            "Strategy": self._strategy.name,
+            "Stopping rule": "proven" if self.proven else "UNPROVEN",
+            "Results": self.samples,
+            "Pending": len(self._history.ledger.pending) or None,
+            "Still needed": forecast_text(forecast) if forecast else None,
+        }
+        arms = {"Arm": self.arms, "Results": counts, "Mean": self.means, "Standing": list(self.standing.values())}
+        return card("Experiment", facts, table("Arms", arms, largest=counts.astype(np.float64)))
 
     @property
     def _allowance(self) -> int | None:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from spectral_bai.arrays import Vector
 from spectral_bai.errors import NotConverged
 from spectral_bai.model.problem import Problem
 from spectral_bai.model.setting import Setting
@@ -15,8 +16,8 @@ from spectral_bai.solvers.solve import solve
 OUT_OF_REACH = 1e15
 
 
-def samples_to_go(setting: Setting, referee: Referee, seen: Tally, *, uniform: bool) -> float:
-    """The pulls that would raise the counts to tω, for the least t that passes the test at the nearest smooth means.
+def samples_to_go(setting: Setting, referee: Referee, seen: Tally, rho: Vector, *, uniform: bool) -> float:
+    """The pulls that would raise Ñ = N²/(N + ρ) to tω, for the least t that passes the test at the nearest smooth means.
 
     ω is optimal at those means, or uniform. The result is infinite if no t will do, as with an arm on the boundary.
     """
@@ -30,11 +31,20 @@ def samples_to_go(setting: Setting, referee: Referee, seen: Tally, *, uniform: b
             optimal = open_gap.partial.weights
         weights = weights if optimal is None else optimal
 
-    too_few, enough = 1.0, OUT_OF_REACH
+    def raised(total: float) -> Vector:
+        shrunk = total * weights
+        return np.maximum(counts, shrunk if uniform else shrunk / 2 + np.sqrt(shrunk * (shrunk / 4 + rho)))
+
+    too_few, enough = 1e-3, OUT_OF_REACH
     while enough > 1.01 * too_few:
         total = math.sqrt(too_few * enough)
-        passes = referee.examine(np.maximum(counts, total * weights), means).verdict is not None
+        passes = referee.examine(raised(total), means).verdict is not None
         too_few, enough = (too_few, total) if passes else (total, enough)
     if enough == OUT_OF_REACH:
         return math.inf
-    return max(1.0, math.ceil(np.maximum(enough * weights - counts, 0).sum()))
+    return max(1.0, math.ceil((raised(enough) - counts).sum()))
+
+
+def forecast_text(samples: float) -> str:
+    """A forecast for people, to two figures."""
+    return f"about {float(f'{samples:.2g}'):,.0f}" if samples < math.inf else "no end in sight at these estimates"

@@ -1,6 +1,6 @@
 """An experiment as its list of events, and the learner that they drive."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,17 +19,25 @@ class History:
     """Each method logs an event and acts on it. Arms are positions, and the arguments are known to be valid."""
 
     def __init__(self, learner: Learner, events: Iterable[Event] = ()) -> None:
-        """Replay `events` on a new learner, with every corrected value in place from the start."""
+        """Take a new learner through `events`."""
         self.learner = learner
         self.ledger = Ledger()
         self.events: list[Event] = []
         self.verdict: Verdict | None = None
         self.begun = False
+        for _ in self.replay(events):
+            pass
+
+    def replay(self, events: Iterable[Event]) -> Iterator[Learner]:
+        """Fill an empty history, with corrected values in place from the start. Yield whenever more results count."""
         events = list(events)
         corrections = (event for event in events if event["event"] == "correct")
         self._corrected = {p: v for each in corrections for p, v in zip(each["pulls"], each["values"], strict=True)}
         for event in events:
+            before = self.learner.seen.total
             self._replay(event)
+            if self.learner.seen.total > before:
+                yield self.learner
 
     def begin(self) -> None:
         """Declare the earlier data complete."""

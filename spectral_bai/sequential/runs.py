@@ -10,6 +10,7 @@ import numpy as np
 from spectral_bai.arrays import Answer, Indices, Mask, Matrix, Vector, read_only
 from spectral_bai.errors import NotConverged
 from spectral_bai.model.problem import Problem
+from spectral_bai.notebook import card
 from spectral_bai.sequential.strategy import Status, Strategy
 from spectral_bai.solvers.solve import solve
 
@@ -82,6 +83,29 @@ class Runs:
         except NotConverged as open_gap:
             solution = open_gap.partial
         return float(solution.characteristic_time) * -math.log(self.delta)
+
+    def summary(self) -> dict[str, object]:
+        """The main figures, labelled and worded for people. Outcomes that no run had are left out."""
+        right, (low, high) = int(self.correct.sum()), self.error_interval
+        outcomes = {
+            "Correct": right,
+            "Wrong": self.status.count(Status.CERTIFIED) - right,
+            "Contradicted": self.status.count(Status.CONTRADICTED),
+            "Capped": self.status.count(Status.EXHAUSTED),
+        }
+        return {
+            "Strategy": self.strategy.name,
+            "Stopping rule": "proven" if self.proven else "UNPROVEN",
+            "δ": self.delta,
+            **{outcome: runs for outcome, runs in outcomes.items() if runs},
+            "Error rate": f"{self.error_rate:.3g} (95% interval {low:.3g} to {high:.3g})",
+            "Mean samples": f"{self.mean:,.0f}" + (f" ± {self.standard_error:,.0f}" if len(self.samples) > 1 else ""),
+            "10%, 50%, 90%": " / ".join(f"{quantile:,.0f}" for quantile in self.quantiles()),
+            "T* log(1/δ)": f"{self.asymptote:,.0f}",
+        }
+
+    def _repr_html_(self) -> str:
+        return card(f"{len(self.samples):,} runs", self.summary())
 
     def __repr__(self) -> str:
         capped = np.count_nonzero(~self.stopped)

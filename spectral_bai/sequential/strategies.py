@@ -39,8 +39,7 @@ class _Tracking(Strategy):
         return self._stopping_rule.proven
 
     def start(self, setting: Setting, delta: float) -> Tracker:
-        referee = self._stopping_rule.referee(setting, delta)
-        return Tracker(setting, delta, self._sampling_rule(setting), referee, self.refresh)
+        return Tracker(setting, delta, self._sampling_rule(setting), self._stopping_rule, self.refresh)
 
     def parameters(self) -> dict[str, Any]:
         if isinstance(self.stopping, LikelihoodRatio):

@@ -108,6 +108,10 @@ class Learner(ABC):
         """About how many more samples a verdict needs, if the estimates are right; None if there is no telling."""
         return None
 
+    def evidence(self) -> dict[str, tuple[float, float]]:
+        """By each test's name, its statistic on the best guess's weakest piece, and the threshold to pass."""
+        return {}
+
 
 class Strategy(ABC):
     """A sampling rule and a stopping rule, with their parameters and no state: usually a frozen dataclass."""

@@ -9,10 +9,11 @@ import numpy as np
 from spectral_bai.arrays import Indices, Mask, Vector
 from spectral_bai.model.custom import Custom
 from spectral_bai.model.setting import Setting
+from spectral_bai.sequential.evidence import weakest_pieces
 from spectral_bai.sequential.forecast import samples_to_go
 from spectral_bai.sequential.mixture import NormalMixture
 from spectral_bai.sequential.pair_test import PairTest
-from spectral_bai.sequential.referee import Referee
+from spectral_bai.sequential.stopping import LikelihoodRatio, Threshold
 from spectral_bai.sequential.strategy import Learner, Tally, Verdict, apportioned, interleaved
 
 HEAD_START = 1500
@@ -44,14 +45,17 @@ class Tracker(Learner):
     After t pulls, a batch whose size is left open has `refresh` · min(5t, t + HEAD_START) pulls.
     """
 
-    def __init__(self, setting: Setting, delta: float, rule: SamplingRule, referee: Referee, refresh: float) -> None:
+    def __init__(
+        self, setting: Setting, delta: float, rule: SamplingRule, stopping: LikelihoodRatio | Threshold, refresh: float
+    ) -> None:
         super().__init__(setting)
-        self.rule, self.referee = rule, referee
+        self.rule, self.referee = rule, stopping.referee(setting, delta)
+        self._rho = stopping.discount(setting)
         self._delta, self._refresh = delta, refresh
         self._largest_batch = 2**15 + 8 * setting.size  # so that memory does not grow with the samples
         self._asked = np.zeros(setting.size)
         self._owed = np.zeros(setting.size)
-        self._shares: Vector | None = None
+        self._shares = np.full(setting.size, 1 / setting.size)
         self._pending: deque[Indices] = deque()
 
     def propose(self, size: int | None) -> Indices:
@@ -68,8 +72,7 @@ class Tracker(Learner):
         counts = np.bincount(arms, minlength=self.setting.size)
         self._asked += counts
         self._pending.append(arms)
-        if self._shares is not None:
-            self._owed += len(arms) * self._shares - counts
+        self._owed += len(arms) * self._shares - counts
 
     def settle(self, arms: Indices, rewards: Vector) -> None:
         self._close_batch(arms, rewards)
@@ -85,6 +88,7 @@ class Tracker(Learner):
     def recall(self, arms: Indices, rewards: Vector) -> None:
         self.commit(arms)
         self.settle(arms, rewards)
+        self._owed.fill(0)  # earlier data followed no shares
 
     def standing(self) -> tuple[Mask, Mask]:
         evidence, setting = self.referee.evidence, self.setting
@@ -97,7 +101,10 @@ class Tracker(Learner):
     def forecast(self) -> float | None:
         if not self.referee.evidence.counts.all():
             return None
-        return samples_to_go(self.setting, self.referee, self.seen, uniform=self.rule.is_uniform)
+        return samples_to_go(self.setting, self.referee, self.seen, self._rho, uniform=self.rule.is_uniform)
+
+    def evidence(self) -> dict[str, tuple[float, float]]:
+        return weakest_pieces(self.setting, self.referee)
 
     def _close_batch(self, arms: Indices, rewards: Vector) -> None:
         self.seen.add(arms, rewards)

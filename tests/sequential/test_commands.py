@@ -1,4 +1,5 @@
 import csv
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -128,7 +129,7 @@ def test_simulate_reports_what_python_does(cli):
 
 def test_simulate_warns_of_capped_runs_and_scores_a_budget(cli):
     capped = cli(*SIMULATE, "--max-samples", "5")
-    assert "4 capped" in capped.out
+    assert re.search(r"Capped\W+4\b", capped.out)
     assert "reached the cap" in capped.err
     assert cli(*SIMULATE, "--budget", "600", "--checkpoints", "2", "--json").json["checkpoints"] == [300, 600]
     assert "F1" in cli(*SIMULATE, "--budget", "600", "--csv", "scores.csv").out

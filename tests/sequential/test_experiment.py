@@ -195,3 +195,22 @@ def test_a_refused_call_changes_nothing(call, cause, tmp_path):
         call(experiment)
     experiment.save(tmp_path / "after.json")
     assert (tmp_path / "after.json").read_text() == (tmp_path / "before.json").read_text()
+
+
+@pytest.mark.parametrize("kind", [sb.TrackAndStop, sb.TopTwo, sb.Uniform])
+def test_everything_shows_under_a_threshold_of_ones_own(kind):
+    experiment = start(strategy=kind(stopping=lambda counts, delta: 4.0))
+    tell_all(experiment, experiment.ask(30))
+    total = 30 + experiment.forecast
+    assert "UNPROVEN" in experiment._repr_html_()
+    assert total <= finish(experiment).samples <= 1.3 * total  # the last batch may add a quarter
+    assert experiment.answer == "a"
+
+
+def test_a_replay_passes_through_the_counted_batches_with_corrections_in_place():
+    experiment = start(strategy="uniform")
+    tell_all(experiment, experiment.ask(3))
+    tell_all(experiment, experiment.ask(6))
+    tell_all(experiment, experiment.ask(3)[:2])
+    experiment.correct("a", 4.0, pull=1)
+    assert [(learner.seen.total, learner.seen.means[0]) for learner in experiment.replay()] == [(3, 4.0), (9, 2.0)]

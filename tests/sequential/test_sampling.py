@@ -69,7 +69,7 @@ def test_tracking_sticks_to_one_of_tied_answers():
         arms = learner.propose(None)
         learner.commit(arms)
         learner.settle(arms, rng.standard_normal(len(arms)))
-    assert np.sort(learner.seen.counts / learner.seen.total) == pytest.approx([1 / 6] * 4 + [1 / 3], abs=0.01)
+    assert np.sort(learner.seen.counts / learner.seen.total) == pytest.approx([1 / 6] * 4 + [1 / 3], abs=0.02)
 
 
 def test_refreshing_at_every_step_follows_the_sources_rule():

@@ -2,6 +2,7 @@ import math
 import sys
 import tracemalloc
 
+import distributed
 import numpy as np
 import pytest
 from scipy import stats
@@ -24,7 +25,6 @@ def test_results_depend_on_the_seed_alone(capsys):
 
 
 def test_a_dask_cluster_gives_the_same_results():
-    distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_port=0, dashboard_address=None
     ) as cluster:

@@ -15,6 +15,7 @@ from spectral_bai.errors import InvalidInput
 from spectral_bai.files.output import csv_text, write_csv
 from spectral_bai.files.worklist import HEADER, read_earlier, read_worklist, worklist_rows
 from spectral_bai.sequential.experiment import Experiment
+from spectral_bai.sequential.forecast import forecast_text
 from spectral_bai.sequential.registry import DEFAULT_STRATEGY, STRATEGIES
 from spectral_bai.sequential.strategy import Status
 from spectral_bai.storage import check_writable
@@ -130,7 +131,7 @@ def status(log: Log, as_json: Json = False) -> None:
     if experiment.uncounted:
         facts.append(("results waiting for their batch", experiment.uncounted))
     if forecast:
-        facts.append(("samples still needed", f"about {float(f'{forecast:.2g}'):,.0f}"))
+        facts.append(("samples still needed", forecast_text(forecast)))
     if experiment.budget is not None:
         facts.append(("budget", experiment.budget))
     print_table(None, facts)

@@ -1,7 +1,6 @@
 """`spectral-bai simulate`: how many samples a strategy takes on known means, and how often it errs."""
 
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -71,33 +70,14 @@ def _report_runs(runs: Runs, csv: Path | None, as_json: bool) -> None:
         numbers = range(len(runs.samples))
         rows = zip(numbers, runs.samples.tolist(), runs.status, runs.correct.tolist(), strict=True)
         write_csv(csv, ("run", "samples", "status", "correct"), rows)
-    ends = Counter(runs.status)
-    if ends[Status.EXHAUSTED]:
-        complain(
-            f"{ends[Status.EXHAUSTED]:,} runs reached the cap: they count as errors, and the mean is too low", "warning"
-        )
+    if capped := runs.status.count(Status.EXHAUSTED):
+        complain(f"{capped:,} runs reached the cap: they count as errors, and the mean is too low", "warning")
     if as_json:
         names = "delta proven mean standard_error error_rate error_interval asymptote samples stopped correct status answers"
         summary = {"strategy": runs.strategy.name, "quantiles": runs.quantiles()}
         print_json(summary | {name: getattr(runs, name) for name in names.split()})
         return
-    low, high = runs.error_interval
-    right = int(runs.correct.sum())
-    outcomes = {
-        "correct": right,
-        "wrong": ends[Status.CERTIFIED] - right,
-        "contradicted": ends[Status.CONTRADICTED],
-        "capped": ends[Status.EXHAUSTED],
-    }
-    facts = [
-        ("strategy", f"{runs.strategy.name} ({'proven' if runs.proven else 'not proven'} at δ = {runs.delta:g})"),
-        ("runs", ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items() if number)),
-        ("error rate", f"{runs.error_rate:.3g} (95% interval {low:.3g} to {high:.3g})"),
-        ("mean samples", f"{runs.mean:,.0f}" + (f" ± {runs.standard_error:,.0f}" if len(runs.samples) > 1 else "")),
-        ("10%, 50%, 90%", " / ".join(f"{quantile:,.0f}" for quantile in runs.quantiles())),
-        ("T* log(1/δ)", f"{runs.asymptote:,.0f}"),
-    ]
-    print_table(None, facts)
+    print_table(None, list(runs.summary().items()))
 
 
 def _report_scores(scores: Scores, csv: Path | None, as_json: bool) -> None:
