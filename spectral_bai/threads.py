@@ -12,7 +12,7 @@ _PARALLEL_ARMS = 500
 
 def threads_for(arms: int) -> AbstractContextManager[Any]:
     """A context in which a small problem runs on one thread."""
-    return _controller().limit(limits=1, user_api="blas") if arms < _PARALLEL_ARMS else nullcontext()  # type: ignore[no-any-return]
+    return _controller().limit(limits=1, user_api="blas") if arms < _PARALLEL_ARMS else nullcontext()
 
 
 @cache

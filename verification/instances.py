@@ -3,8 +3,6 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
-from scipy.spatial import KDTree
 
 import spectral_bai as sb
 from spectral_bai.arrays import Matrix
@@ -19,19 +17,16 @@ def with_bound(means: object, question: Question, graph: object, slack: float = 
 
 def tent(arms: int, epsilon: float = 0.05) -> sb.Problem:
     """μ = ½ − |x| for x evenly spaced on [−½, ½], on a path, with R = μᵀLμ. Eleven arms give the paper's instance."""
-    path = np.eye(arms, k=1) + np.eye(arms, k=-1)
-    return with_bound(0.5 - abs(np.linspace(-0.5, 0.5, arms)), sb.EpsilonBest(epsilon), path)
+    return with_bound(0.5 - abs(np.linspace(-0.5, 0.5, arms)), sb.EpsilonBest(epsilon), sb.graphs.path(arms))
 
 
 def plane(arms: int, seed: int, question: Question | None = None) -> sb.Problem:
     """Random points of the unit square, each joined to its 5 nearest; smooth means from 0 to 1; R = 1.01 μᵀLμ."""
     rng = np.random.default_rng(seed)
     points = rng.random((arms, 2))
-    neighbours = KDTree(points).query(points, k=6)[1][:, 1:]
-    directed = sparse.csr_array((np.ones(5 * arms), (np.repeat(np.arange(arms), 5), neighbours.ravel())), (arms, arms))
     waves = np.cos(points @ rng.normal(scale=3.0, size=(2, 6)) + rng.uniform(0, 2 * np.pi, 6)).sum(axis=1)
     means = (waves - waves.min()) / np.ptp(waves)
-    return with_bound(means, question or sb.EpsilonBest(0.05), directed.maximum(directed.T), 1.01)
+    return with_bound(means, question or sb.EpsilonBest(0.05), sb.graphs.nearest_neighbours(points, 5), 1.01)
 
 
 GRAPH_FAMILIES = ("path", "grid", "star", "clique", "weighted", "disconnected")
@@ -51,7 +46,7 @@ def random_graph(family: str, arms: int, rng: np.random.Generator) -> Matrix:
         "disconnected": weighted * ((a < arms // 2) == (b < arms // 2)),
     }[family]
     edges = np.triu(upper, k=1).astype(np.float64)
-    return edges + edges.T
+    return np.asarray(edges + edges.T)
 
 
 def random_problem(rng: np.random.Generator, question: str = "epsilon-best", *, graph: bool = True) -> sb.Problem:

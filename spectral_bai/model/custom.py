@@ -15,8 +15,8 @@ from spectral_bai.model.questions import Question
 class Custom(Question):
     """Candidate answers, each with the polyhedra {λ : Aλ ≥ b} whose union is where that answer is wrong.
 
-    `alternatives` maps each answer to a list of (A, b). A has one column an arm, in the arms' order; a single row may be
-    a vector, with b a number. An answer is correct unless the means lie strictly inside one of its polyhedra.
+    `alternatives` maps each answer to a list of (A, b). A has one column an arm, in the arms' order; a single row may
+    be a vector, with b a number. An answer is correct unless the means lie strictly inside one of its polyhedra.
     Polyhedra are numbered in order of first appearance, and equal ones share a number.
     """
 

@@ -84,12 +84,12 @@ class Pieces:
         arms, good = np.arange(self.size), claims.good[:, None]
         pairs = self.pair(good, arms)[good != arms]
         if not len(claims.bad) + len(claims.polyhedra):
-            return pairs
+            return np.asarray(pairs)
         return np.sort(np.concatenate([pairs, self.level(claims.bad), claims.polyhedra]))
 
-    def pair_gaps(self, means: Vector, arm: Indices | int, rival: Indices | slice) -> Vector:
+    def pair_gaps(self, means: Vector, arm: Indices | int, rival: Indices | int | slice) -> Vector:
         """b − Aμ = μ_k − θμ_l + e: how far the means are from pair (k, l). Its negative is row l's gap in level (k)."""
-        return self.sign * (means[arm] - self.theta * means[rival]) + self.margin
+        return np.asarray(self.sign * (means[arm] - self.theta * means[rival]) + self.margin)
 
     def polyhedron(self, piece: int) -> Polyhedron:
         """A and b of one piece, dense. A level has a row for each l ≠ k, in the arms' order."""
@@ -109,7 +109,7 @@ class Pieces:
         scores[best] = -np.inf
         return np.where(arms == best, scores.argmax(), best)
 
-    def pair_sides(self, means: Vector, arms: Indices, rivals: Indices) -> Vector:
+    def pair_sides(self, means: Vector, arms: Indices, rivals: Indices | int) -> Vector:
         """The pairs' gaps, with 0 wherever only the rounding of decimals to floats separates the means from a pair."""
         gaps = self.pair_gaps(means, arms, rivals)
         gaps[abs(gaps) <= ROUNDING * (abs(means[arms]) + abs(means[rivals]) + self.margin)] = 0
@@ -117,7 +117,7 @@ class Pieces:
 
     def good_arms(self, means: Vector) -> Mask:
         """Which arms have μ_k ≥ θ max μ − e. The best arm always counts, whatever the sign of an estimate."""
-        best = (self.sign * means).argmax(keepdims=True)
+        best = int((self.sign * means).argmax())
         good = self.pair_sides(means, np.arange(self.size), best) >= 0
         good[best] = True
         return good

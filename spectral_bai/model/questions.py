@@ -66,7 +66,7 @@ class EpsilonBest(Question):
 class AllGood(Question):
     """Find every arm with μ_a ≥ max μ − ε, or μ_a ≥ (1 − ε) max μ if `multiplicative` (Al Marjani, Kocák & Garivier).
 
-    With `minimize`, good means μ_a ≤ min μ + ε, or μ_a ≤ (1 + ε) min μ. A multiplicative ε assumes a positive best mean.
+    With `minimize`, good means μ_a ≤ min μ + ε, or μ_a ≤ (1 + ε) min μ. A multiplicative ε needs a positive best mean.
     """
 
     epsilon: float
@@ -109,7 +109,7 @@ class AllGood(Question):
         if means.min() < 0 and not estimated:
             raise InvalidInput(
                 f"a multiplicative epsilon needs means that are not negative, but arm "
-                f"{arms.names[means.argmin()]!r} has {means.min():g}; use an additive epsilon"
+                f"{arms.names[int(means.argmin())]!r} has {means.min():g}; use an additive epsilon"
             )
         best = means.min() if self.minimize else means.max()
         if best <= 0:

@@ -19,7 +19,7 @@ from spectral_bai.model.questions import Question
 class Setting:
     """Arms, question, graph, R and σ, validated.
 
-    `graph` is None unless it constrains the means, which takes an edge and a finite R; `given_graph` is kept regardless.
+    `graph` is None unless it constrains the means, which takes an edge and a finite R; `given_graph` is always kept.
     """
 
     def __init__(
@@ -76,7 +76,7 @@ def _sigma(sigma: Any, arms: Arms) -> Vector:
         values = arms.vector(sigma, "sigma")
         lowest, highest = values.min(), values.max()
     if lowest <= 0:
-        raise InvalidInput(f"sigma must be positive, but arm {arms.names[values.argmin()]!r} has {lowest:g}")
+        raise InvalidInput(f"sigma must be positive, but arm {arms.names[int(values.argmin())]!r} has {lowest:g}")
     if lowest < 1e-100 or highest > 1e100:
         raise InvalidInput("sigma must be finite, and between 1e-100 and 1e100")
     return values

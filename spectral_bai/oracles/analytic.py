@@ -27,7 +27,7 @@ class WarmStarts:
         if not len(self._pieces):
             return np.zeros(len(pieces))
         places = self._pieces.searchsorted(pieces)
-        return self._values.take(places, mode="clip") * (self._pieces.take(places, mode="clip") == pieces)
+        return np.where(self._pieces.take(places, mode="clip") == pieces, self._values.take(places, mode="clip"), 0.0)
 
     def keep(self, pieces: Indices, values: Vector) -> None:
         order = pieces.argsort()

@@ -139,11 +139,11 @@ class CvxpyNature(Nature):
         If μ is about smooth, ‖Br‖² ≤ R − μᵀLμ − 2rᵀLμ keeps the digits of a small r; otherwise ‖Br + Bμ‖² ≤ R does.
         """
         smoothness, roughness = self.setting.smoothness, graph.roughness(self.means)
-        steps, spike = graph.incidence @ graph.centred(self.means), length**2 * graph.trace / graph.size
+        steps, spike = np.asarray(graph.incidence @ graph.centred(self.means)), length**2 * graph.trace / graph.size
         if smoothness < roughness / 2:
             unit = max(smoothness, 1e-8 * roughness)
             return unit, (length / math.sqrt(unit), steps / math.sqrt(unit), smoothness / unit, np.zeros(graph.size))
-        bend, room = 2 * length * (steps @ graph.incidence), smoothness - roughness
+        bend, room = 2 * length * np.asarray(steps @ graph.incidence), smoothness - roughness
         unit = max(abs(room), abs(bend).max(), spike)
         return unit, (length / math.sqrt(unit), 0 * steps, room / unit, bend / unit)
 
@@ -156,7 +156,7 @@ class CvxpyNature(Nature):
         is_level = arm == rival
         program = self.oracle.program(len(rows), is_level)
         row_lengths = np.ones(len(rows)) if is_level else abs(rows).max(axis=1)
-        values = {program.weights: self.precisions * (length**2 / cost)}
+        values: dict[Any, Any] = {program.weights: self.precisions * (length**2 / cost)}
         if is_level:
             own, sums = np.arange(len(self.means)) == arm, rows.sum(axis=0)
             # Arm k's own place holds the empty row 0 ≥ −1.

@@ -70,7 +70,7 @@ class SparseReplies(DifferentiableReplies):
 def pair_costs(catalogue: Pieces, means: Vector, precisions: Vector, arm: Indices, rival: Indices) -> Vector:
     """Kocák & Garivier, Corollary 1, for any θ: g = gap²/(2s) with s = 1/w_k + θ²/w_l, or 0 if the gap is negative."""
     gaps = np.maximum(catalogue.pair_gaps(means, arm, rival), 0.0)
-    return gaps * gaps / (2 / precisions[arm] + 2 * catalogue.theta**2 / precisions[rival])
+    return np.asarray(gaps * gaps / (2 / precisions[arm] + 2 * catalogue.theta**2 / precisions[rival]))
 
 
 class FreePairs(SparseReplies):
@@ -142,7 +142,7 @@ class FreeLevels(SparseReplies):
         def depth_of_level(last: Indices) -> Vector:
             skipped = own_weight * (own_rank <= last)  # arm k is never among the levelled
             moment, mass = moments[last] - skipped * depths[arm], masses[last] - skipped
-            return (theta * own_weight * gap + moment) / (theta**2 * own_weight + mass)
+            return np.asarray((theta * own_weight * gap + moment) / (theta**2 * own_weight + mass))
 
         low, last = np.zeros(len(arm), dtype=np.int64), np.full(len(arm), size - 1)
         while (low < last).any():

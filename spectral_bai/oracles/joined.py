@@ -49,9 +49,9 @@ class Joined(DifferentiableReplies):
             return sparse.vstack(blocks, format="csr")[rows]
         whole = np.empty((len(self.pieces), blocks[0].shape[1]))
         for (places, _), block in zip(self._parts, blocks, strict=True):
-            whole[places] = block.toarray() if sparse.issparse(block) else block
+            whole[places] = block if isinstance(block, np.ndarray) else block.toarray()
         return whole
 
     def witness(self, place: int) -> Witness:
-        places, replies = self._parts[self._owner[place]]
+        places, replies = self._parts[int(self._owner[place])]
         return replies.witness(int(np.searchsorted(places, place)))

@@ -77,7 +77,7 @@ class LagrangeReplies(DifferentiableReplies):
 
     @abstractmethod
     def _normals(self, places: Indices) -> tuple[Matrix, "NDArray[Any]"]:
-        """For these pieces, h times a basis of the active constraints' normals, orthonormal under h; and their owners."""
+        """h times a basis, orthonormal under h, of the normals of these pieces' active constraints; and its owners."""
 
     @cached_property
     def floors(self) -> Vector:

@@ -53,7 +53,7 @@ def _best_partners(rows: Indices, columns: Indices, x: Vector, y: Vector, rebate
     """For each row arm k, the column arm l ≠ k with the least (x_k − y_l)₊² − rebate_l. Both are in ascending order."""
 
     def entries(arms: Indices, partners: Indices) -> Vector:
-        return np.maximum(x[arms] - y[partners], 0.0) ** 2 - rebate[partners]
+        return np.asarray(np.maximum(x[arms] - y[partners], 0.0) ** 2 - rebate[partners])
 
     partners = columns[_monotone_minima(lambda i, j: entries(rows[i], columns[j]), len(rows), len(columns))]
     for row in np.flatnonzero(partners == rows):  # rare, and leaving out the diagonal would spoil the Monge property

@@ -80,7 +80,7 @@ def best_response(
     shares = setting.arms.vector(weights, "weights")
     if shares.min() < 0:
         raise InvalidInput(
-            f"weights cannot be negative, but arm {problem.arms[shares.argmin()]!r} has {shares.min():g}"
+            f"weights cannot be negative, but arm {problem.arms[int(shares.argmin())]!r} has {shares.min():g}"
         )
     if not shares.any():
         raise InvalidInput("at least one weight must be positive")

@@ -1,4 +1,4 @@
-"""`python -m verification.benchmarks [GROUP ...] [--data FOLDER]`: a Markdown table, and status 1 on a missed target."""
+"""`python -m verification.benchmarks [GROUP ...] [--data FOLDER]`: a Markdown table; status 1 on a missed target."""
 
 import importlib
 import pkgutil
