@@ -52,6 +52,11 @@ class Claims:
     bad: Indices = field(default_factory=lambda: NONE)
     polyhedra: Indices = field(default_factory=lambda: NONE)
 
+    @property
+    def names_one_arm(self) -> bool:
+        """Whether all it asserts is that one arm is good."""
+        return len(self.good) == 1 and not len(self.bad)
+
 
 @dataclass(frozen=True, eq=False)
 class Pieces:

@@ -53,7 +53,7 @@ class SparseReplies(DifferentiableReplies):
     def jacobian(self) -> Any:
         return self._matrix(self.moves.shifts**2 / 2)
 
-    def curvature(self, mixture: Vector, accuracy: float) -> Any:
+    def curvature(self, mixture: Vector) -> Any:
         """−∇²g = (r ∘ z)(r ∘ z)ᵀ / zᵀΩz, with r = λ − μ and z the slide."""
         places, arms, shifts, slide = self.moves
         inertia = self._by_piece(self.precisions[arms] * slide * slide)

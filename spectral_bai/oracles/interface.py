@@ -66,8 +66,8 @@ class DifferentiableReplies(Replies):
         """The P × K matrix whose rows are the d_p."""
 
     @abstractmethod
-    def curvature(self, mixture: Vector, accuracy: float) -> Any:
-        """−Σ_p q_p ∇²g_p, a K × K matrix, to about that relative accuracy."""
+    def curvature(self, mixture: Vector) -> Any:
+        """−Σ_p q_p ∇²g_p, a K × K matrix, to within about a tenth."""
 
 
 class Nature(ABC):

@@ -36,8 +36,8 @@ class Joined(DifferentiableReplies):
     def gradient(self, mixture: Vector) -> Vector:
         return np.asarray(sum(replies.gradient(share) for replies, share in self._shares(mixture)))
 
-    def curvature(self, mixture: Vector, accuracy: float) -> Any:
-        first, *others = (replies.curvature(share, accuracy) for replies, share in self._shares(mixture))
+    def curvature(self, mixture: Vector) -> Any:
+        first, *others = (replies.curvature(share) for replies, share in self._shares(mixture))
         return sum(others, start=first)
 
     def jacobian(self) -> Any:

@@ -63,37 +63,3 @@ class Pencil:
     def gamma_limit(self) -> float:
         """A γ so large that it has flattened every mode: a piece still too rough there is empty."""
         return 1e10 * float((self.a[self.kernel :] / self.s[self.kernel :]).max(initial=self.tau))
-
-    def curvature(self, gamma: Vector, shifts: Matrix, normals: Matrix, owners: Vector, accuracy: float) -> Matrix:
-        """Σ_p diag(r_p) P_p diag(r_p), with P_p = (Ω + 2γ_p L)⁻¹ − Σ (Vn)(Vn)ᵀ over the `normals` n that p owns.
-
-        Formed directly, the first term costs K⁴. Instead, with x = a/(2s) and B_n(y) = Π_{m≤n} (y − γ_m)/(y + γ_m),
-
-            1/(γ + x) = Σ_n 2γ_n · B_{n−1}(γ)/(γ + γ_n) · B_{n−1}(x)/(x + γ_n)
-
-        up to the relative error B_N(γ)B_N(x), where |B_N| ≤ 1. Each term separates pieces from modes and costs K³, and
-        a few nodes γ_n, each put where |B| is largest, make the error small. Single precision halves that cost again.
-        """
-        unit = float(abs(shifts).max()) or 1.0
-        moves = (shifts / unit).astype(np.float32)
-        modes = (self.modes * np.sqrt(self.tau)).astype(np.float32)
-        bends = (normals.astype(np.float32) @ modes.T) * moves[owners]
-        total = -(bends.T @ bends)
-        gamma = np.maximum(gamma, 1e-30 * self.tau)
-        piece_error, mode_error = np.ones(len(gamma)), np.ones(len(self.a))
-        node = float(np.sort(gamma)[len(gamma) // 2])
-        while abs(piece_error).max() > accuracy:
-            denominators = self.a + 2 * node * self.s
-            by_modes = _signed_gram(modes.T, mode_error / denominators)
-            total += by_modes * _signed_gram(moves, piece_error * 2 * node / (gamma + node))
-            piece_error *= (gamma - node) / (gamma + node)
-            mode_error *= (self.a - 2 * node * self.s) / denominators
-            node = float(gamma[abs(piece_error).argmax()])
-        return np.asarray(total.astype(np.float64) * (unit**2 / self.tau))
-
-
-def _signed_gram(rows: Matrix, weights: Vector) -> Matrix:
-    """Σ_i weights_i rows_i rows_iᵀ, as two symmetric products, which together cost half of a general one."""
-    scaled = rows * np.sqrt(abs(weights)).astype(rows.dtype)[:, None]
-    positive, negative = scaled[weights > 0], scaled[weights < 0]
-    return positive.T @ positive - negative.T @ negative

@@ -25,7 +25,7 @@ class Newton(Method):
     name: ClassVar[str] = newton.NAME
 
     def opening(self, problem: Problem, claims: Claims, previous: tuple[Claims, Vector] | None) -> Vector:
-        """Theorem 2's weights, corrected by what the graph did to those of the previous answer, the two arms swapped."""
+        """Theorem 2's weights, corrected by what the graph did to the previous answer's, the two arms swapped."""
         if (free := free_equilibrium(problem, claims)) is None:
             return super().opening(problem, claims, previous)
         weights = free.weights
@@ -42,7 +42,7 @@ class Newton(Method):
 
 @dataclass(frozen=True)
 class Automatic(Newton):
-    """A few rounds of mirror ascent, which settle most candidate answers, and then Newton steps to close the gap.
+    """Two rounds of mirror ascent, which settle most candidate answers, and then Newton steps to close the gap.
 
     If those stall, mirror ascent takes over for longer, and Newton's method starts afresh from there.
     """
@@ -50,7 +50,7 @@ class Automatic(Newton):
     name: ClassVar[str] = "automatic"
 
     def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
-        for rounds in (3, 30, 300):
+        for rounds in (2, 30, 300):
             step = _balanced_step(MirrorAscent.name, game, weights, replies)
             yield step
             scores = np.log(step.mixture + 1e-300)
@@ -62,5 +62,5 @@ class Automatic(Newton):
 
 
 def _balanced_step(name: str, game: Game, weights: Vector, replies: Replies) -> Step:
-    multipliers = balanced(shares(replies, weights / game.variances), weights)
-    return game.step(name, weights, replies, multipliers / replies.costs)
+    share = shares(replies, weights / game.variances)
+    return newton.relieved_step(name, game, weights, replies, share, balanced(share, weights))

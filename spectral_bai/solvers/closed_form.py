@@ -1,5 +1,6 @@
 """Kocák & Garivier, Theorem 2: one ε-best arm without a graph."""
 
+import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,12 +64,15 @@ def theorem_2(gaps: Vector, variances: Vector, arm: int) -> Equilibrium:
 
 def free_equilibrium(problem: Problem, claims: Claims) -> Equilibrium | None:
     """Theorem 2 for this answer with the graph left out, if the answer names one arm and beats every other."""
-    if len(claims.good) != 1 or len(claims.bad) or problem.setting.size == 1:
+    if not claims.names_one_arm or problem.setting.size == 1:
         return None
-    arm = int(claims.good[0])
+    return _for_arm(problem, int(claims.good[0]), problem.setting.variances)
+
+
+def _for_arm(problem: Problem, arm: int, variances: Vector) -> Equilibrium | None:
     gaps = problem.setting.pieces.pair_gaps(problem.means, arm, slice(None))
     gaps[arm] = np.inf
-    return theorem_2(gaps, problem.setting.variances, arm) if gaps.min() > 0 else None
+    return theorem_2(gaps, variances, arm) if gaps.min() > 0 else None
 
 
 def undominated(problem: Problem) -> Indices:
@@ -78,18 +82,41 @@ def undominated(problem: Problem) -> Indices:
     """
     setting = problem.setting
     scores, variances = setting.pieces.sign * problem.means, setting.variances
-    best = scores.argmax(keepdims=True)
-    if variances[best[0]] <= variances.min():
-        return best
+    best = int(scores.argmax())
+    if variances[best] <= variances.min():
+        return np.array([best])
     good = np.flatnonzero(setting.pieces.good_arms(problem.means))
     ranked = good[np.lexsort((variances[good], -scores[good]))]
     quietest = np.minimum.accumulate(variances[ranked])
-    return ranked[np.diff(quietest, prepend=np.inf) < 0]
+    return np.asarray(ranked[np.diff(quietest, prepend=np.inf) < 0])
+
+
+def easiest(problem: Problem) -> int:
+    """The answer of least time without a graph, by best-first search over runs of `undominated` arms.
+
+    Along a run both mean and noise fall, so no arm in it is easier than its first would be with the noise of its last.
+    """
+    arms = undominated(problem).tolist()
+
+    def run(first: int, last: int) -> tuple[float, int, int]:
+        variances = problem.setting.variances.copy()
+        variances[arms[first]] = variances[arms[last]]
+        equilibrium = _for_arm(problem, arms[first], variances)
+        return math.inf if equilibrium is None else equilibrium.lower, first, last
+
+    runs = [(0.0, 0, len(arms) - 1)]
+    while True:
+        _, first, last = heapq.heappop(runs)
+        if first == last:
+            return int(arms[first])
+        middle = (first + last) // 2
+        heapq.heappush(runs, run(first, middle))
+        heapq.heappush(runs, run(middle + 1, last))
 
 
 @dataclass(frozen=True)
 class ClosedForm(Method):
-    """Theorem 2. It applies to `EpsilonBest` without a graph, and takes time and memory linear in K."""
+    """Theorem 2. It applies to `EpsilonBest` without a graph, and takes time and memory linear in K an answer."""
 
     name: ClassVar[str] = "closed-form"
 

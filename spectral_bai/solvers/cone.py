@@ -23,8 +23,8 @@ class ConeProgram(Method):
 
         g_p(w) = max over y, ν ≥ 0 of  yᵀBμ − √R‖y‖ + νᵀ(b − Aμ) − Σ_a σ_a² (Bᵀy − Aᵀν)_a² / (2w_a).
 
-    cvxpy and Clarabel solve it, and the oracle then proves a bracket at its weights. If that is too wide, the program is
-    solved again in the units of those weights. It has K cones for each piece, so it is limited to 200 arms.
+    cvxpy and Clarabel solve it, and the oracle then proves a bracket at its weights. If that is too wide, the program
+    is solved again in the units of those weights. It has K cones for each piece, so it is limited to 200 arms.
     """
 
     name: ClassVar[str] = "cone-program"
@@ -67,7 +67,7 @@ def _solve(game: Game, weights: Vector, replies: Replies, tolerance: float) -> t
     x: Any = -cp.reshape(normals.T @ nu, (count, size), order="C")
     gains = gaps @ nu - cp.sum(tolls, axis=1)
     if (graph := setting.graph) is not None:
-        incidence = graph.incidence @ sparse.diags_array(1 / root_precisions)
+        incidence: Any = graph.incidence @ sparse.diags_array(1 / root_precisions)
         unit = float(np.median(abs(incidence.data)))
         y = cp.Variable((count, len(graph.weights)))
         x = x + y @ (incidence / unit)
@@ -98,6 +98,6 @@ def _best_mixture(game: Game, replies: Replies, mixture: Vector) -> Vector:
 
     loads = np.array([replies.gradient(pure) for pure in np.eye(len(mixture))]) / game.variances
     peaks = loads.max(axis=1)
-    options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+    options: Any = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     result = linprog(-peaks.min() / peaks, (loads / peaks[:, None]).T, np.ones(loads.shape[1]), options=options)
     return mixture if result.x is None else np.maximum(result.x, 0.0) / peaks

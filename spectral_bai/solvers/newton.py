@@ -14,11 +14,9 @@ from spectral_bai.arrays import Vector
 from spectral_bai.oracles.interface import DifferentiableReplies, Replies
 from spectral_bai.oracles.pencil import WEIGHT_FLOOR
 from spectral_bai.solvers.game import Game, Step
-from spectral_bai.solvers.loads import balanced, scaled, shares
+from spectral_bai.solvers.loads import balanced, relieved, scaled, shares
 
 NAME = "newton"
-_HESSIAN_ACCURACY = 0.05
-"""The barrier's exact terms dominate the system, so a finer Hessian saves no step."""
 
 
 class Point(NamedTuple):
@@ -48,13 +46,16 @@ def newton_steps(game: Game, weights: Vector, replies: Replies) -> Iterator[Step
     point = _start(weights, replies.costs, share)
     # The path keeps the products in their first proportions, so that small arms and pieces stay at their own scale.
     path = point.products() / point.products().sum()
+    gap = 0.0
     for _ in range(60):
         if (towards := _linearised(point, replies, share, weights / game.variances)) is None:
             return
         total, time = point.products().sum(), point.w.sum()
         predictor = towards(0 * path)
         length = point.reach(predictor, 1.0, 1.0)
-        target = total * max(point.moved(predictor, length).products().sum() / total, 0.01) ** 2 * path
+        reduction = max(point.moved(predictor, length).products().sum() / total, 0.01) ** 2
+        # Products far below the true gap would pin the iterate to the boundary before its loads are even.
+        target = max(reduction * total, min(0.3 * total, 0.1 * gap * time)) * path
         # No weight is sent below the floor at which the oracle stops telling weights apart.
         least_weights = 2 * WEIGHT_FLOOR * (point.w / game.variances).sum() * game.variances
         target[len(point.s) :] = np.maximum(target[len(point.s) :], point.z * least_weights)
@@ -68,8 +69,15 @@ def newton_steps(game: Game, weights: Vector, replies: Replies) -> Iterator[Step
         replies = game.respond(weights, replies.pieces)
         if not 0 < replies.costs.min() <= replies.costs.max() < np.inf:
             return
-        yield game.step(NAME, weights, replies, point.y / replies.costs)
         share = shares(replies, weights / game.variances)
+        yield (step := relieved_step(NAME, game, weights, replies, share, point.y))
+        gap = 1 - step.lower * replies.costs.min()
+
+
+def relieved_step(method: str, game: Game, weights: Vector, replies: Replies, share: Any, y: Vector) -> Step:
+    """The step with the mixture q ∝ y/g, or with that of the relieved multipliers if it proves more."""
+    steps = (game.step(method, weights, replies, each / replies.costs) for each in (y, relieved(share, weights, y)))
+    return max(steps, key=lambda step: step.lower)
 
 
 def _start(weights: Vector, costs: Vector, share: Any) -> Point:
@@ -88,7 +96,7 @@ def _linearised(point: Point, replies: Replies, share: Any, precisions: Vector) 
     """
     assert isinstance(replies, DifferentiableReplies)
     w, s, y, z = point
-    curvature = scaled(replies.curvature(y / replies.costs, _HESSIAN_ACCURACY), precisions, precisions)
+    curvature = scaled(replies.curvature(y / replies.costs), precisions, precisions)
     factor = scaled(share, np.sqrt(y + y / s))
     if (solve := _factorised(factor.T @ factor + curvature, z * w)) is None:
         return None
@@ -105,7 +113,7 @@ def _linearised(point: Point, replies: Replies, share: Any, precisions: Vector) 
 
 def _factorised(matrix: Any, diagonal: Vector) -> Callable[[Vector], Vector] | None:
     """A solver for matrix + diag(diagonal), or None if rounding has made that indefinite."""
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         from scipy.sparse.linalg import splu
 
         matrix = sparse.csc_array(matrix + sparse.diags_array(diagonal + 1e-15 * matrix.diagonal()))

@@ -17,7 +17,7 @@ from spectral_bai.text import bracket
 
 
 class Play(NamedTuple):
-    """Nature's side for one answer: her best responses to `weights` within `pieces`, mixed by `mixture`, prove `lower`."""
+    """Nature's side for an answer: a `mixture` of her best responses to `weights` within `pieces` proves `lower`."""
 
     claims: Claims
     lower: float

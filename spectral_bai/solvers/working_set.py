@@ -14,7 +14,7 @@ _PATIENCE = 100
 
 
 def play(game: Game, method: Method, weights: Vector) -> Iterator[tuple[Step, float]]:
-    """Each step, with the upper bound on T that its weights prove against all pieces (infinite if they were not priced).
+    """Each step, with the upper bound on T that its weights prove against all pieces (infinite if not priced).
 
     A lower bound from some of the pieces holds for the whole game. Nothing is yielded if every piece is empty.
     """

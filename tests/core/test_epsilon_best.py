@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spectral_bai as sb
+from spectral_bai.solvers.transfer import Transfer
 from verification.instances import plane, random_problem, with_bound
 
 BY_CVXPY = sb.MirrorAscent(oracle="cvxpy")
@@ -154,6 +155,22 @@ def test_dropping_candidates_loses_none(seed):
     solution, times = sb.solve(problem), {arm: time_of(problem, answer=arm) for arm in candidates}
     assert solution.characteristic_time == pytest.approx(min(times.values()), rel=1e-6)
     assert all(play.lower <= times[arm] for arm, play in solution.plays.items())
+
+
+@given(st.integers(0, 10**6))
+def test_a_transferred_bound_never_exceeds_the_answers_time(seed):
+    problem, played = random_problem(np.random.default_rng(seed)), []
+    candidates = list(problem.setting.candidates(problem.means))
+    sb.solve(problem, method=sb.Newton(), answer=candidates[-(seed % 2)].answer, progress=played.append)
+    for claims in candidates if played and problem.setting.graph else []:
+        if claims.answer != played[-1].answer:
+            assert Transfer(problem, played[-1].step).lower_bound(claims) <= time_of(problem, answer=claims.answer)
+
+
+def test_most_candidates_cost_no_oracle_call():
+    problem, played = plane(150, 3, sb.EpsilonBest(0.2)), []
+    sb.solve(problem, progress=played.append)
+    assert 5 * len({turn.answer for turn in played}) < len(list(problem.setting.candidates(problem.means)))
 
 
 @given(st.integers(0, 10**6))

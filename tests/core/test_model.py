@@ -13,7 +13,9 @@ BEST = sb.EpsilonBest(0.1)
 
 
 def test_the_papers_bound_is_accepted_although_its_roughness_rounds_above():
-    assert 0.1 < sb.examples.paper(0.1).roughness < 0.1 + 1e-15
+    means = np.array(sb.examples.PAPER_MEANS) * (1 + 4e-16)
+    problem = sb.Problem(means, sb.EpsilonBest(0.05), graph=sb.graphs.path(11), smoothness=0.1)
+    assert 0.1 < problem.roughness < 0.1 + 1e-15
 
 
 def test_rough_means_are_refused_unless_they_are_estimates():

@@ -113,7 +113,7 @@ def test_a_response_meets_the_optimality_conditions(oracle, seed, question):
 
 @pytest.mark.parametrize("question", [sb.EpsilonBest(0.05), sb.AllGood(0.3), sb.AllGood(0.4, multiplicative=True)])
 @pytest.mark.parametrize("graph", [True, False])
-def test_the_curvature_is_the_gradients_derivative(question, graph):
+def test_the_curvature_is_the_gradients_derivative(question, graph, monkeypatch):
     problem, rng = plane(12, 1, question), np.random.default_rng(0)
     problem = problem if graph else sb.Problem(problem.means, question)
     setting, oracle = problem.setting, make_oracle("analytic", problem.setting)
@@ -121,7 +121,9 @@ def test_the_curvature_is_the_gradients_derivative(question, graph):
     weights, direction, mixture = rng.uniform(0.2, 1, 12), rng.normal(size=12), rng.random(len(pieces))
     before, at, after = (oracle.at(problem.means, weights + h * direction).respond(pieces) for h in (-1e-5, 0, 1e-5))
     change = (before.gradient(mixture) - after.gradient(mixture)) / 2e-5
-    assert at.curvature(mixture, 1e-6) @ direction == pytest.approx(change, abs=1e-4 * abs(change).max())
+    assert at.curvature(mixture) @ direction == pytest.approx(change, abs=0.15 * abs(change).max())
+    monkeypatch.setattr("spectral_bai.oracles.curvature._RATIO", 1.01)
+    assert at.curvature(mixture) @ direction == pytest.approx(change, abs=1e-3 * abs(change).max())
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from([1, 6]))

@@ -1,0 +1,141 @@
+"""The contest between candidate answers: each plays its game until it is solved, or cannot beat the best so far."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from spectral_bai.arrays import Vector, read_only
+from spectral_bai.errors import SolverFailure
+from spectral_bai.model.pieces import Claims
+from spectral_bai.model.problem import Problem
+from spectral_bai.oracles.interface import Oracle
+from spectral_bai.oracles.response import make_oracle
+from spectral_bai.solvers.closed_form import ClosedForm, free_equilibrium
+from spectral_bai.solvers.game import Game, Method
+from spectral_bai.solvers.solution import Play, Round, Solution
+from spectral_bai.solvers.transfer import Transfer
+from spectral_bai.solvers.working_set import play
+from spectral_bai.threads import threads_for
+
+
+@dataclass
+class Standing:
+    """The best of each bound found so far for one answer."""
+
+    claims: Claims
+    lower: float = 0.0
+    upper: float = math.inf
+    weights: Vector | None = None
+    play: Play | None = None
+    averaged: bool = False
+    reason: str | None = None
+
+
+class Contest:
+    """The standings of the answers entered so far. `best` has the least upper bound."""
+
+    def __init__(self, problem: Problem, method: Method) -> None:
+        self.problem, self.method = problem, method
+        self.standings: list[Standing] = []
+        self.best: Standing | None = None
+        self.iterations: Counter[str] = Counter()
+        self._oracle: Oracle | None = None
+        self._transfer: Transfer | None = None
+
+    def enter(self, claims: Claims, rtol: float, most_rounds: int, progress: Callable[[Round], object] | None) -> None:
+        """Bracket this answer's time to `rtol`, or just enough to show that it cannot win by more than that."""
+        to_beat, strongest = self.best.upper if self.best else math.inf, None
+        standing = evident(self.problem, claims) or self._without_playing(claims, to_beat / (1 + rtol))
+        if standing is None:
+            standing = Standing(claims)
+            with threads_for(self.problem.setting.size):
+                for turn in islice(self.rounds(standing), most_rounds):
+                    self.iterations[turn.step.method] += 1
+                    strongest = turn.step if turn.step.lower == turn.lower else strongest
+                    if progress is not None:
+                        progress(turn)
+                    if turn.lower * (1 + rtol) >= min(turn.upper, to_beat):
+                        break
+        self.standings.append(standing)
+        if self.best is None or standing.upper < to_beat:
+            # Without a graph an oracle call is O(K) too, and the responses would fill a K × K array.
+            self.best, transferable = standing, claims.names_one_arm and self.problem.setting.graph is not None
+            self._transfer = Transfer(self.problem, strongest) if strongest and transferable else None
+
+    def _without_playing(self, claims: Claims, enough: float) -> Standing | None:
+        if isinstance(self.method, ClosedForm):
+            self.iterations[self.method.name] += 1
+            return _by_theorem_2(self.problem, claims)
+        if self._transfer is not None and (lower := self._transfer.lower_bound(claims)) * (1 - 1e-15) >= enough:
+            return Standing(claims, lower)
+        return None
+
+    def rounds(self, standing: Standing) -> Iterator[Round]:
+        """Play one answer's game, keeping `standing` up to date."""
+        problem, claims, best = self.problem, standing.claims, self.best
+        self._oracle = self._oracle or make_oracle(self.method.oracle, problem.setting)
+        game = Game(problem, claims, self._oracle)
+        previous = None if best is None or best.weights is None else (best.claims, best.weights)
+        weights = self.method.opening(problem, claims, previous)
+        for number, (step, upper) in enumerate(play(game, self.method, weights), start=1):
+            if step.lower > standing.lower:
+                standing.lower, standing.averaged = step.lower, step.averaged
+                standing.play = Play(claims, step.lower, step.weights, step.replies.pieces, step.mixture)
+            if upper < standing.upper:
+                standing.upper, standing.weights = upper, step.weights
+            yield Round(number, claims.answer, standing.lower, standing.upper, step, problem.setting)
+        if standing.play is None and game.nature(weights).cheapest(claims).costs.min() == math.inf:
+            standing.upper, standing.reason = 0.0, "no admissible model makes the answer wrong, so no sample is needed"
+
+    def solution(self, *, answer_fixed: bool) -> Solution:
+        """T* is at least the least lower bound, and at most the best answer's upper bound."""
+        best, lower = self.best, min(standing.lower for standing in self.standings)
+        assert best is not None
+        if lower > best.upper * (1 + 1e-6):
+            raise SolverFailure(f"the bounds {lower:.10g} and {best.upper:.10g} contradict each other")
+        return Solution(
+            self.problem,
+            best.claims.answer,
+            lower=min(lower, best.upper),
+            upper=best.upper,
+            weights=None if best.weights is None else read_only(best.weights),
+            method=self.method.name,
+            iterations=dict(self.iterations),
+            reason=best.reason,
+            answer_fixed=answer_fixed,
+            plays={s.claims.answer: s.play for s in self.standings if s.play is not None and not s.averaged},
+            equilibrium=best.play,
+        )
+
+
+def evident(problem: Problem, claims: Claims) -> Standing | None:
+    """The standing of an answer whose time is 0 because it has no pieces, or ∞ because the means lie in one."""
+    setting = problem.setting
+    if not setting.pieces.count(claims):
+        why = "there is only one arm" if setting.size == 1 else "the answer has no alternative"
+        return Standing(claims, upper=0.0, reason=f"{why}, so no sample is needed")
+    piece = setting.pieces.containing(claims, problem.means)
+    if piece is None or not setting.is_smooth(problem.means):
+        return None
+    edge = setting.describe(piece)
+    if edge.kind == "polyhedron":
+        why = f"the means lie on the boundary of {edge}"
+    elif setting.pieces.theta == 1 and setting.pieces.margin == 0:
+        why = f"arms {edge.arm!r} and {edge.rival!r} tie for the best mean and ε = 0"
+    else:
+        why = f"arm {edge.arm!r} lies exactly on the boundary between good and bad"
+    return Standing(claims, lower=math.inf, reason=f"{why}, so no number of samples can settle the answer")
+
+
+def _by_theorem_2(problem: Problem, claims: Claims) -> Standing:
+    equilibrium = free_equilibrium(problem, claims)
+    assert equilibrium is not None
+    weights, mixture, lower, upper = equilibrium
+    rivals = np.arange(len(weights) - 1)
+    rivals[claims.good[0] :] += 1
+    nature = Play(claims, lower, weights, problem.setting.pieces.pair(claims.good, rivals), mixture[rivals])
+    return Standing(claims, lower, upper, weights, nature)
