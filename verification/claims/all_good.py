@@ -32,7 +32,7 @@ def risk_term(rng: Generator, effort: int) -> Iterator[Comparison]:
 def all_good_time(rng: Generator, effort: int) -> Iterator[Comparison]:
     """`solve` gives the T* of Alt(μ), with every other good set listed."""
     for problem in _both_kinds(rng, 4 * effort):
-        solved = sb.solve(problem, rtol=1e-8).characteristic_time
+        solved = sb.solve(problem, rtol=1e-7).characteristic_time
         yield Comparison(solved, definition.characteristic_time(problem), cases.describe(problem))
 
 

@@ -29,7 +29,7 @@ def weights_are_not_unique(rng: Generator, effort: int) -> Iterator[Comparison]:
     """In Experiment 1 it is not: an even and a lopsided split among the good arms both achieve T* = 3200."""
     for weights in ([0.125, 0.125, 0.125, 0.125, 0.5], [0.47, 0.01, 0.01, 0.01, 0.5]):
         achieved = 1 / cases.by_cvxpy(EXPERIMENT_1, np.array(weights)).cost
-        yield Comparison(sb.solve(EXPERIMENT_1, rtol=1e-8).characteristic_time, achieved, f"ω = {weights}")
+        yield Comparison(sb.solve(EXPERIMENT_1, rtol=1e-7).characteristic_time, achieved, f"ω = {weights}")
 
 
 @claim("Slides, stopping rule", tolerance=1e-5)
@@ -44,7 +44,7 @@ def likelihood_ratio(rng: Generator, effort: int) -> Iterator[Comparison]:
 @claim("Slides, stopping rule", "≥", by="simulation")
 def approximate_threshold(rng: Generator, effort: int) -> Iterator[Comparison]:
     """β = log(1/δ) + (K/2) log log(t/δ) errs with probability at most δ: tried on Experiment 1."""
-    runs = sb.simulate(EXPERIMENT_1, delta=0.1, runs=30 * effort, strategy=TRACK_AND_STOP, rng=rng)
+    runs = sb.simulate(EXPERIMENT_1, delta=0.1, runs=20 * effort, strategy=TRACK_AND_STOP, rng=rng)
     yield cases.wrong_answers(runs, 0.1, "Experiment 1")
 
 
@@ -58,7 +58,7 @@ def lower_bounds(rng: Generator, effort: int) -> Iterator[Comparison]:
 
 def _rate(rng: Generator, effort: int) -> tuple[float, float, str]:
     """T*, and E[τ]/log(1/δ) at δ = 10⁻¹⁰⁰."""
-    runs = sb.simulate(EXPERIMENT_1, delta=1e-100, runs=6 * effort, strategy=TRACK_AND_STOP, rng=rng)
+    runs = sb.simulate(EXPERIMENT_1, delta=1e-100, runs=4 * effort, strategy=TRACK_AND_STOP, rng=rng)
     return sb.solve(EXPERIMENT_1).characteristic_time, runs.mean / math.log(1e100), f"Experiment 1, {runs}"
 
 

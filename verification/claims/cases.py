@@ -55,10 +55,15 @@ def on_family(rng: np.random.Generator, family: str, question: Question, slack: 
 
 
 def spectral(rng: np.random.Generator, count: int, slacks: tuple[float, ...] = (1.0, 1.1)) -> Iterator[sb.Problem]:
-    """ε-best problems on each family of graphs in turn."""
-    for number in range(count):
-        family = GRAPH_FAMILIES[number % len(GRAPH_FAMILIES)]
-        yield on_family(rng, family, sb.EpsilonBest(rng.uniform(0.05, 0.4)), rng.choice(slacks))
+    """ε-best problems on each family of graphs in turn, in which every arm has an alternative."""
+    while count:
+        epsilon = rng.uniform(0.05, 0.4)
+        family = GRAPH_FAMILIES[count % len(GRAPH_FAMILIES)]
+        problem = on_family(rng, family, sb.EpsilonBest(epsilon), rng.choice(slacks))
+        # Lowering one arm of a flat model by ε gives a roughness of ε² times its degree.
+        if 1.01 * epsilon**2 * laplacian(problem).diagonal().max() < problem.smoothness:
+            count -= 1
+            yield problem
 
 
 def all_good(rng: np.random.Generator, count: int, *, multiplicative: bool = False) -> Iterator[sb.Problem]:
@@ -66,11 +71,8 @@ def all_good(rng: np.random.Generator, count: int, *, multiplicative: bool = Fal
     while count:
         question = sb.AllGood(rng.uniform(0.2, 0.7), multiplicative=multiplicative)
         problem = sb.Problem(rng.uniform(0.1, 3.0, rng.integers(2, 5)), question)
-        best = int(problem.means.argmax())
-        if (
-            abs(problem.setting.pieces.pair_gaps(problem.means, np.arange(len(problem.means)), np.array(best))).min()
-            > 0.1
-        ):
+        best, epsilon = problem.means.max(), question.epsilon
+        if abs(problem.means - (best * (1 - epsilon) if multiplicative else best - epsilon)).min() > 0.1:
             count -= 1
             yield problem
 

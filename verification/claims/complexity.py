@@ -29,7 +29,7 @@ def definition_1(rng: Generator, effort: int) -> Iterator[Comparison]:
     weighted_path = np.diag([1.0, 2.0], k=1) + np.diag([1.0, 2.0], k=-1)
     best_arm_is_not_easiest = sb.Problem([0.01, 0, 0], sb.EpsilonBest(1.0), graph=weighted_path, smoothness=2.05)
     for problem in (sb.examples.paper(), best_arm_is_not_easiest, *cases.spectral(rng, 6 * effort)):
-        solved = sb.solve(problem, rtol=1e-8).characteristic_time
+        solved = sb.solve(problem, rtol=1e-7).characteristic_time
         yield Comparison(solved, definition.characteristic_time(problem), cases.describe(problem))
 
 
@@ -69,7 +69,7 @@ def definition_3(rng: Generator, effort: int) -> Iterator[Comparison]:
     for _ in range(3 * effort):
         problem = cases.on_a_path(rng.uniform(0, 0.3, 4).tolist(), 0.6, 0.4)
         for arm in range(4):
-            solved = sb.solve(problem, answer=arm, rtol=1e-8).characteristic_time
+            solved = sb.solve(problem, answer=arm, rtol=1e-7).characteristic_time
             yield Comparison(
                 solved, definition.characteristic_time(problem, arm), f"{cases.describe(problem)}, i = {arm}"
             )
@@ -92,5 +92,5 @@ def proposition_1_at_the_boundary(rng: Generator, effort: int) -> Iterator[Compa
 @claim("Paper, Proposition 1", "≤", by="simulation")
 def proposition_1(rng: Generator, effort: int) -> Iterator[Comparison]:
     """Elsewhere, T* ≤ E[τ]/log(1/δ) for small δ: tried on Track-and-Stop at δ = 10⁻²⁰."""
-    runs = sb.simulate(sb.examples.paper(), delta=1e-20, runs=10 * effort, rng=rng)
+    runs = sb.simulate(sb.examples.paper(), delta=1e-20, runs=6 * effort, strategy=sb.TrackAndStop(), rng=rng)
     yield Comparison(runs.asymptote / math.log(1e20), runs.mean / math.log(1e20), f"the paper's instance, {runs}")

@@ -24,14 +24,23 @@ def characteristic_time(problem: sb.Problem, arm: int | None = None) -> float:
     question, means = problem.question, problem.means
     if isinstance(question, sb.EpsilonBest) and arm is None:
         return min(characteristic_time(problem, i) for i in np.flatnonzero(means >= means.max() - question.epsilon))
-    loads, constraints = _mixed_divergences(problem, _alternatives(problem, arm))
-    return 1 / optimum(cp.max(loads), constraints)  # by the minimax theorem, the learner may move last
+    loads, unit, constraints = _mixed_divergences(problem, _alternatives(problem, arm))
+    return 1 / (unit * optimum(cp.max(loads), constraints))  # by the minimax theorem, the learner may move last
+
+
+def optimal_weights(problem: sb.Problem, arm: int) -> Vector:
+    """The weights that achieve Tⁱ: the multipliers of the bound on each arm's load."""
+    loads, _, constraints = _mixed_divergences(problem, _alternatives(problem, arm))
+    level = cp.Variable()
+    bounded = loads <= level
+    optimum(level, [bounded, *constraints])
+    return np.asarray(bounded.dual_value)
 
 
 def value(problem: sb.Problem, weights: Vector, arm: int | None = None) -> float:
     """f(ω): the least Σ ω_a (μ_a − λ_a)²/2 over the mixtures of all alternatives."""
-    loads, constraints = _mixed_divergences(problem, _alternatives(problem, arm))
-    return optimum(weights @ loads, constraints)
+    loads, unit, constraints = _mixed_divergences(problem, _alternatives(problem, arm))
+    return unit * optimum(weights @ loads, constraints)
 
 
 def incidence(problem: sb.Problem) -> Matrix:
@@ -58,17 +67,21 @@ def _alternatives(problem: sb.Problem, arm: int | None) -> list[Polyhedron]:
     ]
 
 
-def _mixed_divergences(problem: sb.Problem, polyhedra: list[Polyhedron]) -> tuple[Any, list[Any]]:
-    """Σ_p q_p (λ_p − μ)²/(2σ²), for probabilities q and models λ_p. It is convex in q and z_p = q_p (λ_p − μ)."""
+def _mixed_divergences(problem: sb.Problem, polyhedra: list[Polyhedron]) -> tuple[Any, float, list[Any]]:
+    """Σ_p q_p (λ_p − μ)²/(2σ²), for probabilities q and models λ_p; its unit; and the constraints.
+
+    It is convex in q and z_p = q_p (λ_p − μ). Lengths are in units of the least gap, as tolerances are partly absolute.
+    """
     means, shape = problem.means, (len(polyhedra), len(problem.means))
+    gap = float(min((bounds - rows @ means).max() for rows, bounds in polyhedra))
     q, z, squares = cp.Variable(shape[0]), cp.Variable(shape), cp.Variable(shape)
     flat_q, flat_squares = q[np.arange(shape[0]).repeat(shape[1])], cp.vec(squares, order="C")
     constraints = [
         cp.sum(q) == 1,
         cp.SOC(flat_q + flat_squares, cp.vstack([2 * cp.vec(z, order="C"), flat_q - flat_squares])),  # z² ≤ q · square
-        *(rows @ z[p] >= q[p] * (bounds - rows @ means) for p, (rows, bounds) in enumerate(polyhedra)),
+        *(rows @ z[p] >= q[p] * (bounds - rows @ means) / gap for p, (rows, bounds) in enumerate(polyhedra)),
     ]
     if problem.smoothness < math.inf:
-        steps = (z + cp.outer(q, means)) @ incidence(problem).T
+        steps = (gap * z + cp.outer(q, means)) @ incidence(problem).T
         constraints.append(cp.SOC(math.sqrt(problem.smoothness) * q, steps, axis=1))
-    return cp.multiply(0.5 / problem.sigma**2, cp.sum(squares, axis=0)), constraints
+    return cp.multiply(0.5 / problem.sigma**2, cp.sum(squares, axis=0)), gap**2, constraints

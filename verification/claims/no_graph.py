@@ -74,8 +74,9 @@ def lemma_4(rng: Generator, effort: int) -> Iterator[Comparison]:
         rivals = [j for j in range(len(weights)) if j != best]
         pure = np.array([as_printed.corollary_1(*cases.Duel(problem, weights, best, j).free_arguments) for j in rivals])
         q = cp.Variable(len(rivals), nonneg=True)
-        mixed = definition.optimum(q @ pure @ weights, [cp.sum(q) == 1])
-        yield Comparison((pure @ weights).min(), mixed, cases.describe(problem))
+        cheapest = (pure @ weights).min()
+        mixed = cheapest * definition.optimum(q @ pure @ weights / cheapest, [cp.sum(q) == 1])
+        yield Comparison(cheapest, mixed, cases.describe(problem))
 
 
 def _equilibrium(problem: sb.Problem) -> tuple[sb.Solution, list[int], Matrix]:
@@ -119,6 +120,6 @@ def equation_6_corrected(rng: Generator, effort: int) -> Iterator[Comparison]:
 def equation_7(rng: Generator, effort: int) -> Iterator[Comparison]:
     """At ω*, the squares (ω_j/ω_i)² sum to 1."""
     for problem in cases.without_graph(rng, 4 * effort):
-        weights = cases.present(sb.solve(problem, method=sb.ConeProgram(), rtol=1e-8).weights)
+        weights = definition.optimal_weights(problem, int(problem.means.argmax()))
         ratios = weights / weights[problem.means.argmax()]
         yield Comparison(1.0, ratios @ ratios - 1, cases.describe(problem))

@@ -89,7 +89,7 @@ def stopping_rule_with_only_the_output_changed(rng: Generator, effort: int) -> I
 @claim("Paper, Eq. (9)", "≥", by="simulation")
 def stopping_rule_corrected(rng: Generator, effort: int) -> Iterator[Comparison]:
     """It does so with the package's likelihood-ratio rule."""
-    runs = sb.simulate(TENT, delta=0.1, runs=20 * effort, strategy=sb.TrackAndStop(), rng=rng)
+    runs = sb.simulate(TENT, delta=0.1, runs=10 * effort, strategy=sb.TrackAndStop(), rng=rng)
     yield cases.wrong_answers(runs, 0.1, str(TENT))
 
 

@@ -14,6 +14,7 @@ from verification.claims.claim import Comparison, claim
 
 NEIGHBOURS = Duel(cases.on_a_path([1.0, 0.0, 0.0], 1.0, 1.25), np.full(3, 1 / 3), 0, 1)
 ENDS = Duel(cases.on_a_path([1.0, 0.0, 0.0], 1.5, 1.2), np.full(3, 1 / 3), 0, 2)
+FOUR_ARMS = Duel(cases.on_a_path([1.0, 0.0, 0.0, 0.0], 1.0, 1.25), np.full(4, 1 / 4), 0, 1)
 ROUGH_MEANS = Duel(cases.on_a_path([0.0, 0.0, -3.0], 0.1, 1.0), np.full(3, 1 / 3), 1, 0)
 
 
@@ -60,9 +61,12 @@ def lemma_6_as_printed(rng: Generator, effort: int) -> Iterator[Comparison]:
 
 @claim("Paper, Lemma 6", wrong=True)
 def lemma_6_with_the_column(rng: Generator, effort: int) -> Iterator[Comparison]:
-    """It is so with b the j-th column of L̃, as the lemma itself says."""
-    yield _lemma_6(NEIGHBOURS, vector="column")
-    yield _lemma_6(NEIGHBOURS, vector="column", sign=-1)
+    """It is so with b the j-th column of L̃, as the lemma itself says, with either sign.
+
+    On three arms that column can happen to be −b, which hides both slips, so this takes four.
+    """
+    yield _lemma_6(FOUR_ARMS, vector="column")
+    yield _lemma_6(FOUR_ARMS, vector="column", sign=-1)
 
 
 @claim("Paper, Lemma 6", wrong=True)
@@ -74,7 +78,7 @@ def lemma_6_with_only_the_sign_changed(rng: Generator, effort: int) -> Iterator[
 @claim("Paper, Lemma 6")
 def lemma_6_corrected(rng: Generator, effort: int) -> Iterator[Comparison]:
     """It is so with − 2γεb and position j deleted, if μ is smooth and i is ε-good."""
-    for duel in (NEIGHBOURS, ENDS, *_constrained(rng, 20 * effort)):
+    for duel in (NEIGHBOURS, ENDS, FOUR_ARMS, *_constrained(rng, 20 * effort)):
         yield _lemma_6(duel, sign=-1, vector="corrected")
 
 
