@@ -136,6 +136,12 @@ def _all_good() -> Iterator[Entry]:
     yield entry("smallest", "The good arms are the lowest.", [0.1, 0.9, 0.25, 0.6], AllGood(0.3, minimize=True))
     ratio = AllGood(0.5, multiplicative=True, minimize=True)
     yield entry("smallest-ratio", "Good means at most 1.5 times the least.", [2, 2.4, 5, 3.8], ratio)
+    yield entry("wide-margin", "Every arm is good, so only pairs count.", [1, 0.9, 0.4], AllGood(3))
+    yield entry("one-good-arm", "Only levels count, besides the best arm's pairs.", [2, 0.5, 0], AllGood(0.2))
+    ratio = AllGood(0.1, multiplicative=True)
+    yield entry("one-good-arm-ratio", "Good means at least 0.9 times the best.", [2, 0.7, 0.2], ratio)
+    on_a_path = posed([1, 0.2, 0], AllGood(0.15), path(1, 2), 0.72)
+    yield Entry("all-good/one-good-arm-on-a-path", "R = μᵀLμ.", on_a_path)
 
 
 def _custom() -> Iterator[Entry]:

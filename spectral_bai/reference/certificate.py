@@ -34,9 +34,7 @@ class Claim(Record):
     """If given, the cost is that of this piece alone."""
 
     def __str__(self) -> str:
-        if self.quantity == "cost":
-            return "the best response's cost"
-        return "T*" if self.answer is None else f"T of the answer {self.answer!r}"
+        return checker.quantity(dict(self))
 
 
 class Dual(Record):

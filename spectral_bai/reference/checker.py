@@ -9,6 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal, Inexact, InvalidOperation, localcontext
+from pathlib import Path
 from typing import Any, TypeAlias
 
 EXACT = Context(prec=10_000, traps=[Inexact, InvalidOperation])
@@ -52,15 +53,21 @@ class Game:
 
     def __init__(self, problem: dict[str, Any]) -> None:
         self.arms: list[str] = problem["arms"]
+        self.names = set(self.arms)
         self.means, self.sigma = self.by_arm(problem["means"]), self.by_arm(problem["sigma"])
-        require(list(self.means) == self.arms, "each arm must be listed once, with its mean")
+        require(self.arms and list(self.means) == self.arms, "each arm must be listed once, with its mean")
         require(all(self.sigma[arm] > 0 for arm in self.arms), "sigma must be positive")
         self.smoothness = bound(problem["smoothness"], "the smoothness")
         edges = [(a, b, number(weight, "an edge's weight", least=ZERO)) for a, b, weight in problem["edges"]]
+        require(len({frozenset(edge[:2]) for edge in edges}) == len(edges), "each edge must be listed once")
         self.edges = [edge for edge in edges if edge[2] and self.smoothness < INFINITY]
         self.resistance = sum(UP.divide(ONE, weight) for _, _, weight in self.edges)  # of all edges in series
         self.question = question = problem["question"]
         require(question["kind"] in ("epsilon-best", "all-good", "custom"), "the question is of no known kind")
+        for option in ("minimize", "multiplicative"):
+            require(type(question.get(option, False)) is bool, f"{option} must be true or false")
+        for polyhedron in question.get("polyhedra", []):
+            require(len(polyhedron["rows"]) == len(polyhedron["bounds"]), "a polyhedron needs one bound for each row")
         epsilon = ZERO if question["kind"] == "custom" else number(question["epsilon"], "epsilon", least=ZERO)
         self.sign = -ONE if question.get("minimize") else ONE
         self.theta, self.margin = (1 - self.sign * epsilon, ZERO) if question.get("multiplicative") else (ONE, epsilon)
@@ -69,6 +76,7 @@ class Game:
 
     def by_arm(self, values: Any) -> ByArm:
         """A list has an entry for each arm; an object has entries for some arms, by name."""
+        require(not isinstance(values, dict) or values.keys() <= self.names, "an entry names no arm of the problem")
         entries = values.items() if isinstance(values, dict) else zip(self.arms, values, strict=True)
         return {arm: number(value) for arm, value in entries}
 
@@ -100,7 +108,7 @@ class Game:
             yield from (("polyhedron", n) for n in self.question["answers"][answer])
             return
         good = {answer} if self.question["kind"] == "epsilon-best" else answer
-        require(good and good <= self.means.keys(), f"the answer {answer!r} does not name arms of the problem")
+        require(good and good <= self.names, f"the answer {answer!r} does not name arms of the problem")
         for arm in self.arms:
             if arm in good:
                 yield from (("pair", arm, rival) for rival in self.arms if rival != arm)
@@ -212,6 +220,7 @@ def as_answer(answer: Any) -> Any:
 
 def time_bracket(game: Game, claim: dict[str, Any], learner: Any, mixtures: dict[Any, Any]) -> tuple[Decimal, Decimal]:
     """Bounds on T*, the least T of a candidate; or on the T of one answer, if the claim names it."""
+    require(claim.get("against") is None, "a claim about a time cannot name a piece")
     only = None if claim.get("answer") is None else [as_answer(claim["answer"])]
     lower = upper = INFINITY
     for answer in only or game.contenders():
@@ -229,6 +238,7 @@ def time_bracket(game: Game, claim: dict[str, Any], learner: Any, mixtures: dict
 def cost_bracket(game: Game, claim: dict[str, Any], learner: Any, mixtures: dict[Any, Any]) -> tuple[Decimal, Decimal]:
     """Bounds on the cost of the best response to the learner's weights, within one piece if the claim names it."""
     answer, weights = as_answer(learner["answer"]), game.by_arm(learner["weights"])
+    require(claim.get("answer") is None, "a claim about a cost takes its answer from the learner's side")
     against = claim.get("against")
     pieces = [piece for piece in game.pieces(answer) if against is None or piece == tuple(against)]
     require(pieces or against is None, f"the piece {against} does not refute the answer")
@@ -244,8 +254,19 @@ def proven_bracket(certificate: dict[str, Any]) -> tuple[Decimal, Decimal]:
         return bracket(Game(certificate["problem"]), claim, certificate.get("learner"), mixtures)
 
 
+def quantity(claim: dict[str, Any]) -> str:
+    """What a claim is about, in words."""
+    if claim["quantity"] == "cost":
+        return "the best response's cost" + (f" within {list(claim['against'])}" if claim.get("against") else "")
+    return "T*" if claim.get("answer") is None else f"T of the answer {claim['answer']!r}"
+
+
 def parse(text: str | bytes) -> Any:
-    return json.loads(text, parse_float=Decimal)
+    def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        require(len(entries := dict(pairs)) == len(pairs), "a key is repeated, so the file could be read two ways")
+        return entries
+
+    return json.loads(text, parse_float=Decimal, object_pairs_hook=unambiguous)
 
 
 def verify(text: str | bytes) -> tuple[Decimal, Decimal]:
@@ -265,8 +286,10 @@ def verify(text: str | bytes) -> tuple[Decimal, Decimal]:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: python checker.py FILE")
     try:
-        with open(sys.argv[1], "rb") as file:
-            print("proven: between {} and {}".format(*verify(file.read())))
-    except Unproven as fault:
+        lower, upper = verify(text := Path(sys.argv[1]).read_bytes())
+        print(f"proven: {lower} <= {quantity(parse(text)['claim'])} <= {upper}")
+    except (OSError, Unproven) as fault:
         sys.exit(f"not proven: {fault}")

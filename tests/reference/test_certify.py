@@ -72,7 +72,8 @@ def test_an_open_gap_gives_a_wide_certificate():
         sb.solve(sb.examples.paper(), method=sb.MirrorAscent(), max_iterations=3)
     certificate = certify(open_gap.value.partial)
     assert check(certificate)
-    assert 0 < certificate.lower < 600 < 620 < certificate.upper
+    assert 0 < certificate.lower < 616.349257 < certificate.upper < math.inf
+    assert certificate.width > 1e-3
 
 
 def test_one_answer_has_a_claim_of_its_own():

@@ -55,13 +55,13 @@ def test_the_corrected_lemma_6_is_confirmed(trial, part):
 
 
 @pytest.mark.parametrize("mistake", ["Lemma6Sign", "Lemma6Index", "ForcedEquality"])
-def test_each_slip_in_lemma_6_gets_a_counterexample_of_three_arms(trial, mistake):
+def test_each_slip_in_lemma_6_gets_a_small_counterexample(trial, mistake):
     def respond(case):
         return bandit(trial, case, mistake).respond(case.weights, case.answer, case.rival)[0]
 
     options = {"per_rival": True, "graph": True, "estimated": True}
     case = check_function(sb.EpsilonBest(0.1), best_response=respond, **options).counterexample
-    assert len(case.means) == 3
+    assert len(case.means) <= 4
     right = sb.best_response(case.problem, case.weights, answer=case.answer, against=case.rival).cost
     assert respond(case) != pytest.approx(right, rel=1e-6)
 

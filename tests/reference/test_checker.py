@@ -81,6 +81,12 @@ def test_a_certificate_written_by_hand_is_proven_with_no_slack():
         ("graph", "problem.arms.1", "0", "listed once"),
         ("graph", "learner.weights.0", lambda x: 1.01 * x, "upper bound"),
         ("graph", "learner.weights.0", -0.1, "must be positive"),
+        ("graph", "learner.weights", lambda w: dict(zip("012x", [*w, -0.5], strict=True)), "names no arm"),
+        ("graph", "problem.edges", lambda edges: [*edges, ["1", "0", 1]], "each edge must be listed once"),
+        ("graph", "problem.question.minimize", "false", "true or false"),
+        ("graph", "claim.against", ["pair", "2", "0"], "cannot name a piece"),
+        ("graph", "claim", lambda claim: claim | {"quantity": "cost", "answer": "0"}, "from the learner's side"),
+        ("custom", "problem.question.polyhedra.0.bounds", [-0.5, 9], "one bound for each row"),
         ("graph", "learner.duals", [], "upper bound"),
         ("graph", "learner.duals.0.gamma", -1, "gamma must be at least 0"),
         ("graph", "learner", None, "upper bound"),
@@ -110,6 +116,11 @@ def test_a_change_that_breaks_the_proof_is_named(name, place, change, fault):
     with pytest.raises(checker.Unproven) as refusal:
         checker.verify(edited(name, place, change))
     assert fault in str(refusal.value)
+
+
+def test_a_key_given_twice_proves_nothing():
+    with pytest.raises(checker.Unproven, match="key is repeated"):
+        checker.verify(text_of("graph").replace('"smoothness":', '"smoothness":9,"smoothness":'))
 
 
 def test_a_level_is_tested_against_the_arms_that_did_not_move():
@@ -149,7 +160,7 @@ def test_the_checker_runs_alone_on_the_standard_library(tmp_path):
     assert modules <= sys.stdlib_module_names
     (tmp_path / "checker.py").write_text(source, encoding="utf-8")
     for text, status, start in [
-        (text_of("graph"), 0, "proven: between 10.57"),
+        (text_of("graph"), 0, "proven: 10.57"),
         (text_of("graph")[:99], 1, "not proven"),
     ]:
         (tmp_path / "c.json").write_text(text)
@@ -158,6 +169,7 @@ def test_the_checker_runs_alone_on_the_standard_library(tmp_path):
         )
         assert run.returncode == status
         assert (run.stdout + run.stderr).startswith(start)
+        assert ("<= T* <=" in run.stdout) == (status == 0)
 
 
 @pytest.mark.parametrize(
