@@ -1,18 +1,16 @@
 """What the commands print. Users' names are never read as markup, nor sent to the terminal as control codes."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Protocol
 
 from spectral_bai.storage import to_json
+from spectral_bai.text import shown
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 class Advance(Protocol):
@@ -27,13 +25,6 @@ def console(*, stderr: bool = False) -> "Console":
 
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
-
-
-def shown(value: object) -> str:
-    """Integers with separators, other numbers to 6 figures, and text with its control codes spelt out."""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        return f"{value:,}" if isinstance(value, Integral) else f"{float(value):.6g}"
-    return "" if value is None else _CONTROL.sub(lambda code: repr(code[0])[1:-1], str(value))
 
 
 def say(text: str = "", style: str | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_FLOOR
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from spectral_bai.model.questions import AllGood
 from spectral_bai.solvers.cross_check import CrossCheck
 from spectral_bai.solvers.sample_bounds import samples_at_least
 from spectral_bai.solvers.solution import Solution
+from spectral_bai.text import bracket, rounded
 
 ARM_COLUMNS = ("arm", "mean", "sigma", "good", "weight")
 _MOST_NAMES = 50
@@ -73,13 +74,14 @@ def print_solution(
     """The figures, then the `top` heaviest arms and the hardest pieces."""
     time = "T" if solution.answer_fixed else "T*"
     steps = ", ".join(f"{kind} ({_count(count, 'step')})" for kind, count in solution.iterations.items())
-    bracket = f"{_rounded(solution.lower, ROUND_FLOOR)} ≤ {time} ≤ {_rounded(solution.upper, ROUND_CEILING)}"
     lines = list(_problem_lines(solution.problem))
     if converged:
         lines += [_answer_line(solution), (time, f"{solution.characteristic_time:.7g}".replace("inf", "∞"))]
     else:
         lines += [(time, "not found: the bracket is still too wide")]
-    lines += [("Why", solution.reason) if solution.reason else ("Proven", bracket)]
+    lines += [
+        ("Why", solution.reason) if solution.reason else ("Proven", bracket(solution.lower, time, solution.upper))
+    ]
     if delta is not None and converged:
         lines += _delta_lines(solution, delta, time)
     lines += [("Method", steps)] if steps else []
@@ -126,7 +128,7 @@ def _delta_lines(solution: Solution, delta: float, time: str) -> Iterator[tuple[
         f"{_rate(solution, delta):.7g} at δ = {delta:g}: an asymptotic rate, not a bound at this δ",
     )
     if (least := _least(solution, delta)) is not None:
-        yield "Samples", f"at least {_rounded(least, ROUND_FLOOR, 7)} on average, for any δ-correct strategy"
+        yield "Samples", f"at least {rounded(least, ROUND_FLOOR, 7)} on average, for any δ-correct strategy"
 
 
 def _print_pieces(solution: Solution, checked: CrossCheck | None) -> None:
@@ -155,11 +157,6 @@ def _least(solution: Solution, delta: float) -> float | None:
 
 def _piece(piece: Piece) -> dict[str, object]:
     return {"kind": piece.kind, "arm": piece.arm, "rival": piece.rival}
-
-
-def _rounded(bound: float, rounding: str, digits: int = 10) -> str:
-    """A bound rounded outward, so that it is still true as printed."""
-    return "∞" if bound == math.inf else f"{Context(digits, rounding).create_decimal(bound):g}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -27,7 +27,7 @@ MAX_COUNTED_ARMS = 10**7
 _ARM = replace(ARM, required=False)
 _MEAN = Column("mean", ("means", "mu", "μ", "mean value", "mean reward", "average", "value"), option="--mean-column")
 _NOISE = {"sigma", "σ", "sd", "std", "stdev", "noise"}
-_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "overall"}
+SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "overall"}
 
 
 def read_means(
@@ -123,7 +123,7 @@ def _names(table: Table) -> list[str]:
         return list(map(str, range(len(table))))
     names = table.names("arm")
     _check_distinct(names, table.place)
-    if len(names) > 1 and heading_key(names[-1]) in _SUMMARIES:
+    if len(names) > 1 and heading_key(names[-1]) in SUMMARIES:
         raise InvalidInput(
             f"{table.place(len(names) - 1)}: {names[-1]!r} looks like a summary of the rows above. "
             "Delete the row or, if it is an arm, move it up"

@@ -5,20 +5,22 @@ import unicodedata
 
 import networkx as nx
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spectral_bai import InvalidInput
 from spectral_bai.files import Format, read_graph, read_means
-from spectral_bai.files.means import parse_means
+from spectral_bai.files.means import SUMMARIES, parse_means
 from spectral_bai.files.output import csv_text, write_csv
+from spectral_bai.files.table import heading_key
 
 characters = st.characters(categories=["L", "N", "P", "S"]) | st.sampled_from(list(",;|\"'=+-@# 019"))
 names = (
     st.text(characters, min_size=1, max_size=8)
     .map(lambda name: unicodedata.normalize("NFC", name.strip()))
-    .filter(lambda name: name and not name.startswith("# "))
+    .filter(lambda name: name and not name.startswith("# ") and heading_key(name) not in SUMMARIES)
 )
 unescaped_names = names.filter(lambda name: not name.startswith("'"))
 numbers = st.floats(allow_nan=False, allow_infinity=False)
@@ -84,7 +86,16 @@ def test_grouped_digits(write, value, decimal):
     assert read_means(path) == read_means(path, form=Format(decimal=decimal)) == {"a": float(value)}
 
 
+def small_workbook():
+    book = openpyxl.Workbook()
+    for row in (["arm", "mean"], ["a", 1]):
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 SAMPLES = [
+    small_workbook(),
     b"arm,mean\na,0.5\nb,1\nc,2\n",
     b"# note\nsource;target;weight\na;b;0,5\nb;c;1\n",
     b",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n",
@@ -96,11 +107,11 @@ SAMPLES = [
 scraps = st.binary(max_size=3) | st.text(',;\t \n"#%-.019e{}', max_size=4).map(str.encode)
 
 
-@pytest.mark.parametrize("sample", range(len(SAMPLES) + 1))
+@pytest.mark.parametrize("sample", range(len(SAMPLES)))
 @settings(max_examples=100)
 @given(data=st.data())
-def test_damage_gives_a_valid_result_or_a_refusal_that_names_the_file(write, workbook, sample, data):
-    whole = SAMPLES[sample] if sample < len(SAMPLES) else workbook(data=[["arm", "mean"], ["a", 1]]).read_bytes()
+def test_damage_gives_a_valid_result_or_a_refusal_that_names_the_file(write, sample, data):
+    whole = SAMPLES[sample]
     start = data.draw(st.integers(0, len(whole)))
     path = write(whole[:start] + data.draw(scraps) + whole[start + data.draw(st.sampled_from([0, 1, 3, 10**6])) :])
     for read in (lambda: list(read_means(path).values()), lambda: read_graph(path, ["a", "b", "c"]).data):

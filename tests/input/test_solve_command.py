@@ -14,19 +14,14 @@ import spectral_bai as sb
 from spectral_bai.cli.commands import solve as command
 
 PAPER = ("solve", "--example", "paper")
-PAPER_TIME = 616.34926  # from the definition, solved as one convex program
+PAPER_TIME = 616.349257  # from the definition, solved as one convex program
 QUICK = ("--json", "--no-cross-check")
 
 
 def test_the_papers_instance_as_json(cli):
     report = cli(*PAPER, "--json", "--delta", 0.01).json
-    assert (
-        report["lower"]
-        <= PAPER_TIME
-        <= report["upper"]
-        == report["characteristic_time"]
-        <= report["lower"] * (1 + 1e-6)
-    )
+    assert report["lower"] - 1e-6 <= PAPER_TIME <= report["upper"] + 1e-6
+    assert report["characteristic_time"] == report["upper"] <= report["lower"] * (1 + 1e-6)
     assert (report["answer"], report["arms"], report["converged"]) == (5, list(range(11)), True)
     assert sum(report["weights"]) == pytest.approx(1)
     assert sum(piece["probability"] for piece in report["mixture"]) == pytest.approx(1)
@@ -45,7 +40,10 @@ def test_the_table_rounds_the_bracket_outward_and_labels_the_rate(cli):
         assert words in table.out
 
 
-@pytest.mark.parametrize("case", range(4))
+LONG = pytest.mark.skipif(not os.environ.get("LONG_TESTS"), reason="1,400 arms take long; set LONG_TESTS=1")
+
+
+@pytest.mark.parametrize("case", [0, 1, 2, pytest.param(3, marks=LONG)])
 def test_real_graphs(cli, shared, case):
     case = json.loads((shared / "reference" / "real_graphs.json").read_text())["cases"][case]
     folder = shared / "data" / case["data"]

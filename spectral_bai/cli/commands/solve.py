@@ -75,6 +75,10 @@ class OutputOptions:
             from spectral_bai.reference import require_certifiable
 
             require_certifiable(problem)
+        if self.plot is not None:
+            from spectral_bai.plots.summaries import check_picture
+
+            check_picture(self.plot)
 
     def write(self, solution: Solution) -> None:
         if self.csv is not None:
