@@ -12,6 +12,8 @@ from spectral_bai.model.graph import Graph
 
 WEIGHT_FLOOR = 1e-14
 """A share of Σw. Exact zeros would leave the pencil singular on a component without weight."""
+_EVEN = 1e-3
+"""If no weight is below this share of the mean, dividing by the weights costs at most three digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,22 +33,19 @@ class Pencil:
 
     @classmethod
     def of(cls, graph: Graph, means: Vector, precisions: Vector) -> "Pencil":
-        """Decompose (τL, Ω + τL) with τ = Σw / tr L, which stays well conditioned when some weights are tiny."""
+        """The modes are scaled to Vᵀ(Ω + τL)V = I, with τ = Σw / tr L."""
         total = float(precisions.sum())
         weights = np.maximum(precisions, WEIGHT_FLOOR * total)
         tau = total / graph.trace
-        stiffness = tau * graph.dense_laplacian
-        metric = stiffness.copy()
-        metric.ravel()[:: graph.size + 1] += weights
-        image = metric @ graph.centred(means)
-        # The transposes are the same symmetric matrices in the order that LAPACK can overwrite.
-        values, modes, status = lapack.dsygvd(stiffness.T, metric.T, overwrite_a=True, overwrite_b=True)
+        decompose = _standard if weights.min() > _EVEN * total / graph.size else _generalised
+        values, modes, status = decompose(tau * graph.dense_laplacian, weights)
         if status:
             raise SolverFailure(f"the eigendecomposition of the graph's pencil failed (LAPACK status {status})")
-        modes = np.ascontiguousarray(modes)
+        modes, centred = np.ascontiguousarray(modes), graph.centred(means)
         s = np.maximum(values, 1e-18) / tau
         s[: graph.component_count] = 0
-        return cls(modes, weights @ (modes * modes), s, image @ modes, graph.component_count, tau)
+        z0 = (weights * centred + tau * graph.times_laplacian(centred)) @ modes
+        return cls(modes, weights @ (modes * modes), s, z0, graph.component_count, tau)
 
     @classmethod
     def without_graph(cls, precisions: Vector) -> "Pencil":
@@ -63,3 +62,20 @@ class Pencil:
     def gamma_limit(self) -> float:
         """A γ so large that it has flattened every mode: a piece still too rough there is empty."""
         return 1e10 * float((self.a[self.kernel :] / self.s[self.kernel :]).max(initial=self.tau))
+
+
+def _generalised(stiffness: Matrix, weights: Vector) -> tuple[Vector, Matrix, int]:
+    """The pencil (τL, Ω + τL), which stays well conditioned when some weights are tiny."""
+    metric = stiffness.copy()
+    metric.ravel()[:: len(weights) + 1] += weights
+    # The transposes are the same symmetric matrices in the order that LAPACK can overwrite.
+    return lapack.dsygvd(stiffness.T, metric.T, overwrite_a=True, overwrite_b=True)
+
+
+def _standard(stiffness: Matrix, weights: Vector) -> tuple[Vector, Matrix, int]:
+    """The same from the matrix Ω^(−½) τL Ω^(−½), in three quarters of the time."""
+    scale = weights**-0.5
+    stiffness *= np.outer(scale, scale)
+    values, modes, status = lapack.dsyevd(stiffness.T, lower=True, overwrite_a=True)
+    modes *= np.outer((1 + values) ** -0.5, scale).T
+    return values / (1 + values), modes, status
