@@ -18,6 +18,8 @@ class SolverFailure(RuntimeError):
 class NotConverged(RuntimeError):
     """The bracket is still wider than asked. `partial` is a `Solution` that holds it, with the best weights so far."""
 
+    partial: Any
+
     def __init__(self, message: str, partial: Any = None) -> None:
         super().__init__(message)
         self.partial = partial
