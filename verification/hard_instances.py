@@ -40,3 +40,33 @@ HARD_INSTANCES = {
     "Bernoulli arms": HardInstance(_coins, Bernoulli(_coins.means)),
     "unequal σ": HardInstance(sb.Problem([0.201, 0.0, 0.0, 0.0, 0.0], sb.EpsilonBest(0.2), sigma=[2, 0.2, 0.5, 1, 3])),
 }
+
+
+def lowest_first(strategy: str, overlapping: int, rng: np.random.Generator) -> bool:
+    """Whether an experiment errs at δ = 0.1 if told the best arm's lowest values and the other's highest first.
+
+    `overlapping` batches of 300 are asked at a time, and told by arm alone.
+    """
+    experiment = sb.Experiment(2, sb.EpsilonBest(0.1), delta=0.1, sigma=1.0, strategy=strategy)
+    while experiment.status == "running":
+        arms = np.array([arm for _ in range(overlapping) for arm in experiment.ask(300)])
+        values = np.array([0.101, 0.0])[arms] + rng.standard_normal(len(arms))
+        for place in np.argsort(np.where(arms == 0, values, -values)):
+            experiment.tell(int(arms[place]), values[place])
+    return bool(experiment.answer != 0)
+
+
+def with_false_bound(smoothness: float, strategy: str | sb.Strategy, runs: int, rng: int) -> sb.Runs:
+    """Runs at δ = 0.1 on the paper's means, whose μᵀLμ is 0.1, by a learner that is told a smaller R.
+
+    `simulate` refuses such means, so the problem holds a flatter tent and the sampler draws from the true one.
+    Judge the runs by `status` and `answers`: `correct` refers to the flatter tent.
+    """
+    true = sb.examples.paper()
+    flatter = true.means * (smoothness / true.roughness) ** 0.5
+    told = sb.Problem(flatter, true.question, graph=true.setting.graph, smoothness=smoothness)
+
+    def sampler(arms: Indices, rng: np.random.Generator) -> Vector:
+        return rng.normal(true.means[arms])
+
+    return sb.simulate(told, delta=0.1, runs=runs, strategy=strategy, sampler=sampler, rng=rng)

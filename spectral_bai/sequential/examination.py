@@ -114,7 +114,7 @@ class Examination:
         if model is not None:
             blocked &= self._setting.pieces.pair_gaps(model, arms, rival) <= 0
         self._rows.append(Rows(arms[blocked], rivals[blocked], np.ones(np.count_nonzero(blocked))))
-        return arms[~blocked]
+        return np.asarray(arms[~blocked])
 
     def _all_good_arms(self, margins: PairMargins) -> Verdict | None:
         pieces, everyone = self._setting.pieces, np.arange(self._setting.size)

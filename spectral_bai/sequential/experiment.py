@@ -81,7 +81,7 @@ class Experiment:
     def tell(self, arm: Hashable, value: float, *, pull: int | None = None) -> int:
         """Enter the result of `pull`, or of the arm's oldest pending pull, and return the pull's id.
 
-        If the arm has none pending, the result is earlier data before the first `ask`, and later only an estimate's aid.
+        With none pending, the result is earlier data before the first `ask`, and later only shapes the estimates.
         """
         position, value = self._setting.arms.position(arm), _finite(value, arm)
         if pull is not None:
@@ -307,7 +307,7 @@ class Experiment:
             raise InvalidInput(f"pull {pull} already has a result, so it cannot be cancelled")
         if not correct:
             raise InvalidInput(
-                f"pull {pull} already has the result {known!r}, not {value!r}; to replace it, use correct() or --correct"
+                f"pull {pull} already has the result {known!r}, not {value!r}; replace it by correct() or --correct"
             )
         return value
 

@@ -17,7 +17,7 @@ OUT_OF_REACH = 1e15
 
 
 def samples_to_go(setting: Setting, referee: Referee, seen: Tally, rho: Vector, *, uniform: bool) -> float:
-    """The pulls that would raise Ñ = N²/(N + ρ) to tω, for the least t that passes the test at the nearest smooth means.
+    """The pulls that raise Ñ = N²/(N + ρ) to tω, for the least t that passes the test at the nearest smooth means.
 
     ω is optimal at those means, or uniform. The result is infinite if no t will do, as with an arm on the boundary.
     """
@@ -33,7 +33,8 @@ def samples_to_go(setting: Setting, referee: Referee, seen: Tally, rho: Vector, 
 
     def raised(total: float) -> Vector:
         shrunk = total * weights
-        return np.maximum(counts, shrunk if uniform else shrunk / 2 + np.sqrt(shrunk * (shrunk / 4 + rho)))
+        needed = shrunk if uniform else shrunk / 2 + np.sqrt(shrunk * (shrunk / 4 + rho))
+        return np.asarray(np.maximum(counts, needed))
 
     too_few, enough = 1e-3, OUT_OF_REACH
     while enough > 1.01 * too_few:

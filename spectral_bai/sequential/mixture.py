@@ -29,7 +29,7 @@ class NormalMixture:
         """The mixture with this ρ, or with one chosen from the question and σ alone."""
         if rho is None and isinstance(setting.question, EpsilonBest) and setting.pieces.margin > 0:
             noise_to_gap = np.clip(setting.sigma / setting.pieces.margin, 1e-3, 1e3)
-            return cls(np.minimum(0.4 * noise_to_gap**2, RHO_AT_MOST), setting.variances)
+            return cls(np.minimum(0.25 * noise_to_gap**2, RHO_AT_MOST), setting.variances)
         return cls(np.full(setting.size, rho or RHO_FOR_UNKNOWN_GAPS), setting.variances)
 
     def shrunk(self, counts: Vector, arms: Indices | slice = slice(None)) -> Vector:

@@ -16,7 +16,7 @@ from spectral_bai.sequential.tracking import SamplingRule
 from spectral_bai.solvers.closed_form import ClosedForm, free_equilibrium, undominated
 from spectral_bai.solvers.mirror import EntropicSteps
 
-STEPS_A_REFRESH = 4
+STEPS_A_REFRESH = 2
 LOWEST_SCORE = -6.0
 """How far nature may have written a piece off when the means move."""
 
@@ -26,8 +26,8 @@ class OptimalShares(SamplingRule):
 
     The stopping rule counts N samples as N/(1 + ρ/N), so each σ² is taken as σ²(1 + ρ/N), which fades as N grows.
 
-    The rule sticks to one answer until that is incorrect at m, or a rival's time is shorter by the factor 1 + t^(−¼). That
-    outlasts noise of order t^(−½), so tied answers do not alternate (cf. Degenne & Koolen's Sticky Track-and-Stop).
+    It sticks to one answer until that is incorrect at m, or a rival's time is shorter by the factor 1 + t^(−¼).
+    That outlasts noise of order t^(−½), so tied answers do not alternate (cf. Degenne & Koolen, 2019).
     """
 
     def __init__(self, setting: Setting, rho: Vector, refresh: float) -> None:
@@ -115,7 +115,7 @@ class _Ascent:
 def with_forced_exploration(weights: Vector, samples: float) -> Vector:
     """The L∞ projection of `weights` on the simplex with every entry at least η = 1/(2√(K² + t)).
 
-    It is max(η, ω − s), for the s that keeps the sum at 1 (Al Marjani, Kocák & Garivier; Kocák & Garivier, section 5.1).
+    It is max(η, ω − s), with s keeping the sum at 1 (Al Marjani, Kocák & Garivier; Kocák & Garivier, section 5.1).
     """
     size = len(weights)
     floor = 0.5 / math.sqrt(size * size + samples)

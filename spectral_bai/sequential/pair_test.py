@@ -77,7 +77,7 @@ class PairMargins(NamedTuple):
         """The margins of rows that had these gaps."""
         spreads = 2 * self.spreads[arms] + 2 * self.test.pieces.theta**2 * self.spreads[rivals]
         costs = np.maximum(gaps, 0) ** 2 / spreads
-        return costs - (self.penalties[arms] + self.test.level) - self.penalties[rivals]
+        return np.asarray(costs - (self.penalties[arms] + self.test.level) - self.penalties[rivals])
 
     def of_claims(self, arms: Indices, good: Mask) -> Iterator[tuple[Indices, Matrix]]:
         """A few arms k at a time, with the margins of the pieces that would refute the claim on each, at [k, l].

@@ -55,7 +55,7 @@ class LikelihoodRatio:
 
 @dataclass(frozen=True)
 class Threshold:
-    """The sources' rule with a threshold of your own: stop when min_p g_p(N) > function(N, δ) for an answer correct at μ̂.
+    """The sources' rule with your own threshold: stop when min_p g_p(N) > function(N, δ) for an answer correct at μ̂.
 
     `function` gets each arm's count, and must not fall as they grow. There is no alarm on R. Results say
     `proven=False` unless you vouch for a proof here.

@@ -20,7 +20,7 @@ from spectral_bai.sequential.tracking import SamplingRule, Tracker, UniformShare
 class _Tracking(Strategy):
     stopping: LikelihoodRatio | Threshold | Callable[[Vector, float], float] = field(default_factory=LikelihoodRatio)
     """The stopping rule. A function f(counts, δ) stands for `Threshold(f)`."""
-    refresh: float = 0.05
+    refresh: float = 0.06
     """The fraction by which a batch grows the samples, or up to five times that early on; with 0, one pull a batch."""
 
     def __post_init__(self) -> None:
@@ -67,7 +67,7 @@ class TopTwo(_Tracking):
     """Sample the best arm so far and its closest challenger (EB-TCε). Only the stopping rule uses the graph."""
 
     name: ClassVar[str] = "top-two"
-    refresh: float = 0.03
+    refresh: float = 0.035
 
     def _sampling_rule(self, setting: Setting) -> SamplingRule:
         return TopTwoShares(setting, self._stopping_rule.discount(setting))

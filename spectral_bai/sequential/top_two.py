@@ -16,7 +16,8 @@ class TopTwoShares(SamplingRule):
 
     The leader b is the best arm so far, and the challenger the arm j with the least Z = gap²/(v_b + v_j), v = σ²/Ñ.
     The two split their pulls as v_b to v_j. A batch lifts the lowest Z to a common level, to first order in N.
-    Ñ = N²/(N + ρ) is what the stopping rule counts; ρ = 0 gives the published rule.
+    Ñ = N²/(N + ρ) is what the stopping rule counts. With ρ > 0 the pairs are ranked by Z + log min(N_b, N_j), so that a
+    good arm with an unlucky start is retried sooner. With ρ = 0, batches of one pull give the published rule.
     """
 
     def __init__(self, setting: Setting, rho: Vector) -> None:
@@ -37,6 +38,8 @@ class TopTwoShares(SamplingRule):
         statistics = pieces.pair_gaps(means, arms, rivals) ** 2 / both
         # Noise alone moves Z by about 1 as the counts double, even where the gap seems to be 0.
         growth_a_pull = (statistics + 0.5) * (split**2 * gains[arms] + (1 - split) ** 2 * gains[rivals])
+        if self._rho.any():
+            statistics += np.log(np.minimum(asked[arms], asked[rivals]))
         pulls = _water_filling(statistics - statistics.min(), 1 / growth_a_pull, size)
         shares = np.bincount(arms, pulls * split, pieces.size) + np.bincount(rivals, pulls * (1 - split), pieces.size)
         return np.asarray(shares / shares.sum(), dtype=np.float64)

@@ -101,7 +101,7 @@ def test_sigma_is_required_and_earlier_data_are_read(cli):
 
 
 def test_two_commands_at_once_lose_no_observation(asked):
-    # Each holds the log for a moment between reading and writing, so that without the lock one would overwrite the other.
+    # Each pauses between reading and writing the log, so that without the lock one would overwrite the other.
     script = (
         "import sys, time, spectral_bai as sb; from spectral_bai.cli import main; save = sb.Experiment.save; "
         "sb.Experiment.save = lambda *given: (time.sleep(0.7), save(*given)); main(sys.argv[1:])"

@@ -203,7 +203,7 @@ def test_everything_shows_under_a_threshold_of_ones_own(kind):
     tell_all(experiment, experiment.ask(30))
     total = 30 + experiment.forecast
     assert "UNPROVEN" in experiment._repr_html_()
-    assert total <= finish(experiment).samples <= 1.3 * total  # the last batch may add a quarter
+    assert total <= finish(experiment).samples <= 1.35 * total  # the last batch may add 30%
     assert experiment.answer == "a"
 
 

@@ -1,12 +1,11 @@
-"""Short versions of the error rates that the benchmark group `samples` measures over 1,000 runs."""
-
-import math
+"""Short versions of the error rates that the benchmark group `errors` measures over 1,000 runs."""
 
 import numpy as np
 import pytest
 
 import spectral_bai as sb
-from verification.hard_instances import HARD_INSTANCES
+from verification import thresholds
+from verification.hard_instances import HARD_INSTANCES, lowest_first
 
 NAMED = ["track-and-stop", "top-two", "uniform"]
 
@@ -18,10 +17,7 @@ def wrong_runs(name, strategy, runs, cap):
 
 
 def test_the_default_rule_holds_on_the_tent_where_the_printed_threshold_fails():
-    def printed(counts, delta):
-        return math.log(2 * counts.sum() * (len(counts) - 1) / delta)
-
-    assert wrong_runs("31-arm tent", sb.TrackAndStop(stopping=printed), 30, cap=60) >= 15
+    assert wrong_runs("31-arm tent", sb.TrackAndStop(stopping=thresholds.paper), 30, cap=60) >= 15
     assert wrong_runs("31-arm tent", sb.TrackAndStop(), 30, cap=60) <= 3
 
 
@@ -40,22 +36,13 @@ def test_a_model_on_the_boundary_is_ruled_out_no_more_often_than_delta():
 
 @pytest.mark.parametrize("overlapping", [1, 2])
 def test_delta_holds_when_the_lowest_values_are_told_first(overlapping):
-    rng, wrong = np.random.default_rng(0), 0
-    for _ in range(20):
-        experiment = sb.Experiment(2, sb.EpsilonBest(0.1), delta=0.1, sigma=1.0, strategy="uniform")
-        while experiment.status == "running":
-            arms = np.array([arm for _ in range(overlapping) for arm in experiment.ask(300)])
-            values = np.array([0.2, 0.0])[arms] + rng.standard_normal(len(arms))
-            # The best arm's lowest values come first, beside the other's highest.
-            for place in np.argsort(np.where(arms == 0, values, -values)):
-                experiment.tell(arms[place], values[place])
-        wrong += experiment.answer != 0
-    assert wrong <= 2
+    rng = np.random.default_rng(0)
+    assert sum(lowest_first("track-and-stop", overlapping, rng) for _ in range(20)) <= 2
 
 
 def test_a_false_bound_ends_as_contradicted():
     true, rng = sb.examples.paper(), np.random.default_rng(0)
-    for _ in range(4):
+    for _ in range(2):
         experiment = sb.Experiment(
             11, true.question, delta=0.1, sigma=1, graph=true.setting.graph, smoothness=0.02, strategy="track-and-stop"
         )

@@ -63,7 +63,7 @@ def test_two_arms_stop_where_the_pair_test_says_by_hand():
 
 
 def by_definition(problem, counts, means, rho, delta):
-    """The answers correct at the nearest smooth means whose pieces are all ruled out, each piece by a convex program."""
+    """The answers correct at the nearest smooth means whose pieces are all ruled out, by convex programs."""
     setting, size = problem.setting, len(means)
     weights, penalties = counts**2 / (counts + rho) / setting.variances, np.log(1 + counts / rho) / 2
     model = cp.Variable(size)

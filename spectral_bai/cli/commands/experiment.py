@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from spectral_bai.cli.display import complain, print_json, print_table, say, shown
+from spectral_bai.cli.display import complain, print_json, print_table, say
 from spectral_bai.cli.options import FormatOptions, Json, SettingOptions, with_options
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.output import csv_text, write_csv
@@ -19,6 +19,7 @@ from spectral_bai.sequential.forecast import forecast_text
 from spectral_bai.sequential.registry import DEFAULT_STRATEGY, STRATEGIES
 from spectral_bai.sequential.strategy import Status
 from spectral_bai.storage import check_writable
+from spectral_bai.text import shown
 
 app = typer.Typer(name="experiment", help="Run a real experiment: start, then ask and tell until it is certified.")
 

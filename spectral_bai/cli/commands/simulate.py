@@ -16,7 +16,6 @@ from spectral_bai.sequential import simulation
 from spectral_bai.sequential.registry import DEFAULT_STRATEGY, STRATEGIES
 from spectral_bai.sequential.runs import Runs, Scores
 from spectral_bai.sequential.strategy import Status
-from spectral_bai.storage import check_writable
 
 app = typer.Typer()
 
@@ -41,8 +40,7 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Run a strategy many times on known means, with Gaussian noise."""
-    if csv is not None:
-        check_writable(csv)
+    options.check_outputs(csv)
     if budget is None and checkpoints is not None:
         raise InvalidInput("--checkpoints goes with --budget")
     if budget is not None and max_samples is not None:
@@ -73,7 +71,8 @@ def _report_runs(runs: Runs, csv: Path | None, as_json: bool) -> None:
     if capped := runs.status.count(Status.EXHAUSTED):
         complain(f"{capped:,} runs reached the cap: they count as errors, and the mean is too low", "warning")
     if as_json:
-        names = "delta proven mean standard_error error_rate error_interval asymptote samples stopped correct status answers"
+        names = "delta proven mean standard_error error_rate error_interval asymptote"
+        names += " samples stopped correct status answers"
         summary = {"strategy": runs.strategy.name, "quantiles": runs.quantiles()}
         print_json(summary | {name: getattr(runs, name) for name in names.split()})
         return

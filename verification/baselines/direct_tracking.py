@@ -1,0 +1,35 @@
+"""Track-and-Stop with D-tracking (Garivier & Kaufmann, 2016), where both sources track cumulatively."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+import spectral_bai as sb
+from spectral_bai.arrays import Vector
+from spectral_bai.model.setting import Setting
+from spectral_bai.sequential.strategy import Tally
+from spectral_bai.sequential.tracking import SamplingRule
+
+
+class DirectTracking(sb.TrackAndStop):
+    """Pull the arms that lack most of tω*(μ̂), after any with fewer than √t − K/2 pulls."""
+
+    name: ClassVar[str] = "D-tracking"
+
+    def _sampling_rule(self, setting: Setting) -> SamplingRule:
+        return _Deficits(setting)
+
+
+class _Deficits(SamplingRule):
+    def __init__(self, setting: Setting) -> None:
+        self._setting = setting
+
+    def shares(self, seen: Tally, asked: Vector, size: int) -> Vector:
+        time = asked.sum() + size
+        lacking = np.maximum(math.sqrt(time) - len(asked) / 2 - asked, 0)
+        if lacking.sum() < size:
+            weights = sb.solve(sb.Problem.from_estimates(self._setting, seen.means), rtol=0.01).weights
+            deficits = np.maximum(time * (1 / len(asked) if weights is None else weights) - asked, 0)
+            lacking += (size - lacking.sum()) * deficits / deficits.sum()
+        return np.asarray(lacking / lacking.sum())
