@@ -10,7 +10,7 @@ from spectral_bai.oracles.analytic import AnalyticOracle
 from spectral_bai.sequential.betting.belief import Belief
 from spectral_bai.sequential.betting.contrasts import log_returns, onto_sampled, smoothness_terms, unsampled_components
 
-SUSPECT = 1.0
+SUSPECT = 1.5
 """The number of standard deviations by which √(mᵀLm) must exceed √R for the alarm to bet."""
 
 

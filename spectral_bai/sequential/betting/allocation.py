@@ -5,7 +5,7 @@ import numpy as np
 from spectral_bai.arrays import Vector
 from spectral_bai.sequential.betting.contrasts import Contrasts
 
-STEPS = 8
+STEPS = 4
 
 
 def pulls_needed(contrasts: Contrasts, precisions: Vector, variances: Vector) -> Vector:

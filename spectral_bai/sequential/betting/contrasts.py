@@ -21,6 +21,8 @@ MOST_PAIRS = 500
 """How many pairs a round gives to the oracle, or K if that is more. The rest keep their graph-free contrasts."""
 MOST_LEVELS = 3
 """The same for levels, which the oracle solves one by one."""
+LEAST_GAIN = 1.05
+"""The factor by which a best response must promise more evidence than the row alone, to replace it."""
 
 
 class Contrasts:
@@ -40,8 +42,11 @@ class Contrasts:
         if not len(places):
             return
         replies = oracle.at(means, counts / setting.variances).respond(targets.pieces[places])
-        witnesses = [replies.witness(place) for place in range(len(places))]
-        shapes, gamma, nu = zip(*witnesses, strict=True)
+        gaining = np.flatnonzero(replies.costs > LEAST_GAIN * self._row_costs(counts)[places])
+        if not len(gaining):
+            return
+        places = places[gaining]
+        shapes, gamma, nu = zip(*map(replies.witness, gaining.tolist()), strict=True)
         blind = unsampled_components(setting, counts)
         pulls, paid = self._row_terms(places, nu, blind)
         vectors, bounds = -pulls, -paid
@@ -84,6 +89,11 @@ class Contrasts:
         size, on_rows = self._setting.size, multipliers * self._sides**2
         rivals = self._setting.pieces.theta**2 * np.bincount(self._targets.rivals, on_rows, size)
         return np.bincount(self._targets.arms, on_rows, size) + rivals + multipliers[self._places] @ self._vectors**2
+
+    def _row_costs(self, counts: Vector) -> Vector:
+        """gap²/(2V): the evidence that each row alone promises at these counts; 0 where there is no row."""
+        variances = self.variances(self._setting.variances / np.maximum(counts, 1e-9))
+        return self._targets.gaps**2 / np.where(variances > 0, 2 * variances, np.inf)
 
     def _row_terms(self, places: Indices, nu: Sequence[Vector], blind: Mask) -> tuple[Matrix, Vector]:
         """Aᵀν and νᵀb, a row a piece, with ν set to 0 on the rows that touch a `blind` arm."""
@@ -151,4 +161,4 @@ def log_returns(gaps: Vector, payoffs: Vector, variances: Vector) -> Vector:
 
     V is raised where it is negligible, as for an empty piece. Overstating V is always valid.
     """
-    return np.asarray(gaps * (payoffs - gaps / 2) / np.maximum(variances, 1e-12 * gaps * gaps))
+    return np.asarray(gaps * (payoffs - gaps / 2) / np.maximum(variances, 1e-12 * gaps * gaps + 1e-300))

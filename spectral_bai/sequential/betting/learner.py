@@ -17,16 +17,18 @@ from spectral_bai.sequential.betting.plan import History, Plan
 from spectral_bai.sequential.betting.targets import goal_for
 from spectral_bai.sequential.strategy import Learner, Status, Strategy, Tally, Verdict, apportioned, interleaved
 
-ALARM_SHARE = 0.05
+ALARM_SHARE = 0.02
 """The share of δ that the alarm gets, if there is a graph."""
 PATIENCE = 2.0
 """While R is in doubt, an answer is held back until the run is this many times as long as it needed to be."""
 SMALLEST_BATCH = 8
-GROWTH = (0.03, 0.25)
+BRIDGE = 2
+"""How many pulls of known arms go into a batch of new ones."""
+GROWTH = (0.04, 0.25)
 """The least and the most that a batch adds, as a share of the samples so far. Between, it is FINISH of what remains."""
-FINISH = 0.3
-LEAP = 0.02
-"""A batch may also double the samples, if it is at most this share of what remains."""
+FINISH = 0.35
+LEAP, LONGEST_LEAP = 0.02, 3.0
+"""Early on, a batch may be LEAP of what remains, up to LONGEST_LEAP times the samples so far."""
 
 
 @dataclass(frozen=True)
@@ -74,15 +76,18 @@ class Bettor(Learner):
         self._take_hints()
         fresh = np.flatnonzero(self._asked == 0)
         size = size or len(fresh) or self._batch_size(self._plan)
+        if len(fresh) and self._asked.any() and size >= SMALLEST_BATCH:
+            # Arms in common with an earlier batch let the estimate tell this one's offset from its means.
+            fresh = np.insert(fresh, min(len(fresh), size - BRIDGE), np.resize(np.flatnonzero(self._asked), BRIDGE))
         if (rest := size - len(fresh)) <= 0:
             return fresh[:size]
-        due = np.maximum(self._owed + rest * self._plan.weights, 1e-12)
+        due = np.maximum(self._owed + self._plan.pulls_due(rest), 1e-12)
         return np.concatenate([fresh, interleaved(apportioned(due, rest))])
 
     def commit(self, arms: Indices) -> None:
         counts = np.bincount(arms, minlength=self.setting.size)
         if self._asked.all():
-            self._owed = np.clip(self._owed + len(arms) * self._plan.weights - counts, -1.0, 1.0)
+            self._owed = np.clip(self._owed + self._plan.pulls_due(len(arms)) - counts, -1.0, 1.0)
         self._asked += counts
         self._pending.append((self._plan, len(arms) == 1))
 
@@ -133,7 +138,7 @@ class Bettor(Learner):
     def _batch_size(self, plan: Plan) -> int:
         total, (least, most) = self._asked.sum(), GROWTH
         steady = min(max(FINISH * plan.remaining, least * total), most * total)
-        return int(max(steady, min(LEAP * plan.remaining, total), SMALLEST_BATCH))
+        return int(max(steady, min(LEAP * plan.remaining, LONGEST_LEAP * total), SMALLEST_BATCH))
 
     def _complete_rounds(self) -> list[Round]:
         """A single pull holds no contrast, so single pulls wait until they make up a batch, or a real one follows."""
@@ -164,7 +169,8 @@ class Bettor(Learner):
         contrasts = Contrasts(self.setting, plan.targets)
         contrasts.sharpen(self._oracle, plan.means, counts)
         live = contrasts.observable(counts) & ledger.standing(plan.targets.accounts)
-        returns = log_returns(plan.gaps, contrasts.payoffs(means), contrasts.variances(noise))
+        variances = contrasts.variances(noise)
+        returns = log_returns(plan.gaps(variances), contrasts.payoffs(means), variances)
         ledger.bet(plan.targets.accounts.chosen(live), plan.shares[live], returns[live])
         self._history = self._history._replace(weights=plan.weights, sampled=counts > 0, contrasts=contrasts)
         self._learn(rewards)

@@ -14,13 +14,12 @@ from spectral_bai.sequential.betting.targets import Goal
 
 AT_RISK = 0.9
 """The share of each purse that a round stakes."""
-TILT = 4.0
+TILT = 2.0
 """Small gaps cost the most: of a gap that is z standard deviations, bet on z²/(z² + TILT) of its excess over the least."""
-DOUBT = 0.5
+DOUBT = 0.4
 """Batches are allocated as if each gap were this many standard deviations smaller, so no arm is written off early."""
 LEAST_AIM = 1.5
 """Batches are allocated as if no gap were below this many times ε."""
-SHRINK = 1.0
 
 
 class History(NamedTuple):
@@ -33,7 +32,7 @@ class History(NamedTuple):
 
 
 class Plan:
-    """`gaps` and `shares` hold, for each of `targets`, the gap that is bet on and the share of its purse at stake.
+    """`shares` holds, for each of `targets`, the share of its purse that is at stake.
 
     `means` is the smooth model nearest to the `estimate`. `weights` are the arms' shares of the next batch, and
     `remaining` is a cautious count of the samples still needed.
@@ -45,13 +44,12 @@ class Plan:
         self.suspicious = is_suspect(setting, belief)
         self.means = oracle.at(belief.means, 1 / belief.variances).nearest_smooth()[0]
         targets = self.targets = goal.targets(Belief(self.means, belief.variances))
-        if SHRINK != 1:
-            self.means = self.means.mean() + SHRINK * (self.means - self.means.mean())
         self._resolution = goal.resolution / np.sqrt(((last.counts + 1) / setting.variances).sum())
         scores = (np.maximum(targets.gaps, 0.0) / targets.spreads) ** 2
         excess = np.maximum(targets.gaps - goal.least_gap, 0.0)
-        self.gaps = np.maximum(goal.least_gap + excess * scores / (scores + TILT), self._resolution)
-        purses, priorities = goal.ledger.purse_of(targets.accounts), goal.priorities(targets, self.gaps)
+        self._gaps = goal.least_gap + excess * scores / (scores + TILT)
+        purses = goal.ledger.purse_of(targets.accounts)
+        priorities = goal.priorities(targets, np.maximum(self._gaps, self._resolution))
         self.shares = AT_RISK * priorities / np.bincount(purses, priorities)[purses]
         leading = targets.chances == 1
         self._leading = targets.chosen(leading)
@@ -63,6 +61,19 @@ class Plan:
         if self.suspicious:
             testing = setting.sigma * abs(belief.means - self.means) / belief.variances
             self.weights += (testing / testing.sum() - self.weights) / 2
+
+    def gaps(self, variances: Vector) -> Vector:
+        """The gap to bet on for each target, given its contrast's variance.
+
+        A gap too small to resolve is raised, but not past what the contrast resolves: on an empty piece it has no noise.
+        """
+        return np.maximum(self._gaps, np.minimum(self._resolution, self._goal.resolution * np.sqrt(variances)))
+
+    def pulls_due(self, size: int) -> Vector:
+        """Real-valued counts for a batch. A contrast needs all its arms in one batch, however precise one of them is."""
+        sigma, due = self._setting.sigma, size * self.weights
+        due = np.maximum(due, np.minimum(due * (self.weights @ sigma) / sigma, 1.0))
+        return np.asarray(due * (size / due.sum()))
 
     def forecast(self) -> float:
         """The samples still needed if the estimates are right."""
