@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _Model = TypeVar("_Model", bound="BaseModel")
+_UNION_MEMBER = re.compile(r"float|int|str|[a-z-]+\[.*\]")  # pydantic puts the type that it tried in a fault's place
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -52,7 +53,8 @@ def read_model(path: PathLike, model: type[_Model], what: str) -> _Model:
         return model.model_validate_json(decode(read_bytes(path), path))
     except ValidationError as error:
         first, *others = error.errors(include_url=False, include_input=False)
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"]).lstrip(".")
+        steps = [step for step in first["loc"] if not _UNION_MEMBER.fullmatch(str(step))]
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
         fault = f"{place}: {first['msg']}" if place else first["msg"]
         more = f" (and {len(others):,} more)" if others else ""
         raise InvalidInput(f"{path} is damaged, or is not {what}: {fault}{more}") from None

@@ -79,9 +79,8 @@ def print_solution(
         lines += [_answer_line(solution), (time, f"{solution.characteristic_time:.7g}".replace("inf", "∞"))]
     else:
         lines += [(time, "not found: the bracket is still too wide")]
-    lines += [
-        ("Why", solution.reason) if solution.reason else ("Proven", bracket(solution.lower, time, solution.upper))
-    ]
+    proven = bracket(solution.lower, time, solution.upper)
+    lines += [("Why", solution.reason) if solution.reason else ("Proven", proven)]
     if delta is not None and converged:
         lines += _delta_lines(solution, delta, time)
     lines += [("Method", steps)] if steps else []

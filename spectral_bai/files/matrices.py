@@ -1,4 +1,4 @@
-"""Weight matrices held in tables, with the arms' names along the top and down the side, or with no names at all."""
+"""Weight matrices held in tables, with the arms' names along the top and down the side, on top alone, or nowhere."""
 
 from collections.abc import Sequence
 
@@ -16,11 +16,13 @@ from spectral_bai.model.graph_input import from_labelled, matrix_labels
 
 def from_matrix_sheet(sheet: Sheet, arms: Arms, form: Format) -> Graph | None:
     """The sheet's graph, if it holds a matrix."""
-    if _is_unlabelled(sheet, arms):
+    body = sheet.below(sheet.comments)
+    if _is_square(body, len(arms), arms):
         check_matched_by_position(sheet.source, arms)
-        body, order = sheet.below(sheet.comments), np.arange(len(arms))
-        names = list(map(str, arms.names))
-        return from_labelled(_weights(body, 0, names, names, form), order, order, arms, body.place)
+        return _in_order(body, list(map(str, arms.names)), arms, form)
+    top = list(map(as_name, body.rows[0]))
+    if len(set(top).intersection(arms.names)) == len(top) > 1 and _is_square(body.below(1), len(top), arms):
+        return _in_order(body.below(1), top, arms, form)  # as pandas and R write a matrix without its row names
     at = matrix_header(sheet, arms)
     if at is None:
         return None
@@ -68,18 +70,25 @@ def check_no_weight_chosen(source: str, weight: str | None) -> None:
         raise InvalidInput(f"{source} is a matrix, so it has no column of weights to choose")
 
 
-def _is_unlabelled(sheet: Sheet, arms: Arms) -> bool:
-    rows, size = sheet.rows[sheet.comments :], len(arms)
+def _is_square(body: Sheet, size: int, arms: Arms) -> bool:
+    """Whether the rows are `size` by `size` numbers, and are not edges between numbered arms."""
+    rows = body.rows
     if len(rows) != size or any(len(row) != size for row in rows) or not all(map(is_number, rows[0])):
         return False
     if size in (2, 3) and set(arms.names).issuperset(as_name(cell) for row in rows for cell in row[:2]):
         if rows == list(zip(*rows, strict=True)):  # 0,1,0 / 1,0,1 / 0,1,0 is one graph as a matrix, another as edges
             raise InvalidInput(
-                f"{sheet.source} could be a matrix or a list of edges. Add the header source,target,weight, "
+                f"{body.source} could be a matrix or a list of edges. Add the header source,target,weight, "
                 "or the arms' names along the top and down the side"
             )
         return False
     return True
+
+
+def _in_order(body: Sheet, names: Sequence[str], arms: Arms, form: Format) -> Graph:
+    """A matrix of bare numbers, whose rows and columns both stand for `names`."""
+    order = matrix_labels(names, arms, body.place)
+    return from_labelled(_weights(body, 0, names, names, form), order, order, arms, body.place)
 
 
 def _labels(header: Row, first: Row) -> tuple[str, list[str]]:

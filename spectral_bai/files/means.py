@@ -28,6 +28,18 @@ _ARM = replace(ARM, required=False)
 _MEAN = Column("mean", ("means", "mu", "μ", "mean value", "mean reward", "average", "value"), option="--mean-column")
 _NOISE = {"sigma", "σ", "sd", "std", "stdev", "noise"}
 SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean", "overall"}
+_STATISTICS = _NOISE | {
+    "standarddeviation",
+    "variance",
+    "sem",
+    "median",
+    "min",
+    "minimum",
+    "max",
+    "maximum",
+    "count",
+    "n",
+}
 
 
 def read_means(
@@ -123,11 +135,7 @@ def _names(table: Table) -> list[str]:
         return list(map(str, range(len(table))))
     names = table.names("arm")
     _check_distinct(names, table.place)
-    if len(names) > 1 and heading_key(names[-1]) in SUMMARIES:
-        raise InvalidInput(
-            f"{table.place(len(names) - 1)}: {names[-1]!r} looks like a summary of the rows above. "
-            "Delete the row or, if it is an arm, move it up"
-        )
+    _check_no_summary(names, table.place)
     if (row := next((row for row, name in enumerate(names) if name.startswith("# ")), None)) is not None:
         raise InvalidInput(f"{table.place(row)}: {names[row]!r} looks like a comment; those go above the table")
     return names
@@ -139,6 +147,16 @@ def _may_hold_names(table: Table, at: int) -> bool:
     cells = table.cells(at)
     measured = all(map(is_number, cells)) and not all(map(str.isdigit, cells))
     return at < max(table.positions.values()) or (len(set(cells)) == len(cells) and not measured)
+
+
+def _check_no_summary(names: Sequence[str], place: Callable[[int], str]) -> None:
+    """A total or an average at the foot of a table, perhaps above more statistics, would pass for an arm."""
+    last = next((row for row in reversed(range(len(names))) if heading_key(names[row]) not in _STATISTICS), 0)
+    if last and heading_key(names[last]) in SUMMARIES:
+        raise InvalidInput(
+            f"{place(last)}: {names[last]!r} looks like a summary of the rows above. "
+            "Delete the row or, if it is an arm, move it up"
+        )
 
 
 def _check_no_gap(sheet: Sheet) -> None:

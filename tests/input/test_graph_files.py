@@ -37,6 +37,7 @@ FORMS = {
     "matrix": ",c,a,b\na,0,0,0.5\nb,2,0.5,0\nc,0,0,2\n",
     "matrix with a title and blanks": "Similarity\n\narm;a;b;c\na;-;0,5;\nb;0,5;-;2\nc;;2;-\n",
     "matrix from R": '"a" "b" "c"\n"a" 1 0.5 0\n"b" 0.5 1 2\n"c" 0 2 1\n',
+    "matrix without row names": "c,a,b\n0,0,2\n0,0,0.5\n2,0.5,0\n",
     "matrix without names": "0 0.5 0 0\n0.5 0 2 0\n0 2 0 0\n0 0 0 0\n",
     "Matrix Market": MARKET + "symmetric\n4 4 2\n2 1 0.5\n3 2 2\n",
     "Matrix Market, general": "\ufeff" + MARKET + "general\r\n4 4 4\r\n2 1 0.5\r\n3 2 2\r\n1 2 0.5\r\n2 3 2",
@@ -135,6 +136,8 @@ def test_refusals_name_the_file_and_the_cause(write, content, cause):
 def test_what_could_be_read_two_ways_is_refused(write):
     with pytest.raises(InvalidInput, match="a matrix or a list of edges"):
         read_graph(write("0,1,0\n1,0,1\n0,1,0\n"), 3)
+    with pytest.raises(InvalidInput, match="a matrix or a list of edges"):
+        read_graph(write("0,1,2\n0,0,1\n0,0,1\n1,1,0\n"), 3)
     with pytest.raises(InvalidInput, match="numbered but not listed in order"):
         read_graph(write(FORMS["Matrix Market"]), ["2", "1", "3", "4"])
 

@@ -109,6 +109,7 @@ def test_decimal_marks(write, cells, decimal, expected):
         ('arm,mean\na,"1,234"\nb,987\n', "line 2.* could be 1234 or 1.234"),
         ("arm;mean\na;0,5\nb;0.5\n", "line 3.* decimal mark"),
         ("arm,mean\na,1\nb,2\nTotal,3\n", "line 4: 'Total' looks like a summary"),
+        ("arm,mean\na,1\nb,2\nAverage,1.5\nSt. dev.,0.7\nMax,2\n", "line 4: 'Average' looks like a summary"),
         ("arm,mean\na,1\n# b,2\n", "line 3.* comment"),
         ("station,temperature\na,1\n", "no column is headed 'mean'.*'temperature'.*--mean-column"),
         ("plate,well,mean\n1,a,1\n", "no column is headed 'arm'.*--arm-column"),

@@ -179,6 +179,8 @@ def test_the_checker_runs_alone_on_the_standard_library(tmp_path):
         (lambda: text_of("graph")[:300], "EOF"),
         (lambda: "[]", "object"),
         (lambda: edited("graph", "version", 2), "version"),
+        (lambda: edited("graph", "claim.lower", "low"), "claim.lower: Input should be a valid number"),
+        (lambda: edited("graph", "nature.0.mixture.0.piece.0", "Pair"), "mixture[0].piece[0]: Input should be 'pair'"),
         (lambda: edited("graph", "nature", None), "nature: Field required"),
         (lambda: edited("graph", "problem.means.1", "0"), "problem.means[1]"),
         (lambda: edited("graph", "learner.weights.1", math.nan), "learner.weights[1]"),
