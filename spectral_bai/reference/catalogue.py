@@ -113,8 +113,8 @@ def _epsilon_best() -> Iterator[Entry]:
     yield entry("tiny", "Means of order 10⁻⁶.", [1e-6, 0, 0], 1e-6, three, 1.25e-12, flags=scale)
     yield entry("huge", "Means of order 10⁶.", [1e6, 0, 0], 1e6, three, 1.25e12, flags=scale)
     yield entry("offset", "Means far from 0.", [10001, 10000, 10000], 1, three, 1.25, flags=scale)
-    yield entry("tiny-no-graph", "Means of order 10⁻⁶.", [1e-6, 1e-7, 0], 1e-6, flags=scale)
-    yield entry("huge-no-graph", "Means of order 10⁶.", [1e6, 1e5, 0], 1e6, flags=scale)
+    yield entry("tiny-no-graph", "Means of order 10⁻⁶.", [1e-6, 5e-7, 0], 5e-7, flags=scale)
+    yield entry("huge-no-graph", "Means of order 10⁶.", [1e6, 5e5, 0], 5e5, flags=scale)
     star, names = [(2, 0, 1.0), (2, 3, 1.0), (1, 2, 1.0)], ["10", "9", "01", "Ω"]
     shuffled = {"names": names, "flags": ("ArmOrder",)}
     yield entry("names-like-numbers", "Names are text, in no order.", [0.1, 0.9, 0.4, 0], 0.4, star, 0.51, **shuffled)
