@@ -6,7 +6,7 @@ from spectral_bai.sequential.strategies import TopTwo, TrackAndStop, Uniform
 from spectral_bai.sequential.strategy import Strategy
 
 STRATEGIES: dict[str, type[Strategy]] = {kind.name: kind for kind in (Betting, TrackAndStop, TopTwo, Uniform)}
-DEFAULT_STRATEGY = TrackAndStop.name
+DEFAULT_STRATEGY = Betting.name
 
 
 def as_strategy(strategy: str | Strategy) -> Strategy:

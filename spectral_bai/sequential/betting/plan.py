@@ -12,9 +12,9 @@ from spectral_bai.sequential.betting.belief import Belief
 from spectral_bai.sequential.betting.contrasts import Contrasts
 from spectral_bai.sequential.betting.targets import Goal
 
-AT_RISK = 0.9
+AT_RISK = 0.7
 """The share of each purse that a round stakes."""
-TILT = 2.0
+TILT = 3.0
 """Small gaps cost the most: of a gap that is z standard deviations, bet on z²/(z² + TILT) of its excess over the least."""
 DOUBT = 0.4
 """Batches are allocated as if each gap were this many standard deviations smaller, so no arm is written off early."""

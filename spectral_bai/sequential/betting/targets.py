@@ -50,7 +50,7 @@ class Goal(ABC):
 
     least_gap = 0.0
     """A gap that every piece of some correct answer is known to reach."""
-    resolution = 3.0
+    resolution = 2.5
     """After t samples, no bet is on a gap below this many times σ/√t."""
 
     def __init__(self, setting: Setting, budget: float) -> None:
