@@ -107,7 +107,10 @@ class AnalyticNature(Nature):
                 pairs = pair_search.cheapest_in_table(catalogue, table, good)
             else:
                 pairs = pair_search.cheapest_by_search(catalogue, self.means, self.precisions, good)
-            pairs = pair_search.spread_over_ties(catalogue, self.means, setting.variances, self.precisions, pairs)
+            arguments = catalogue, self.means, setting.variances, self.precisions
+            pairs = np.union1d(
+                pair_search.spread_over_ties(*arguments, pairs), pair_search.matched_by_mass(*arguments, good)
+            )
         return self.respond(np.union1d(pairs, catalogue.level(claims.bad)))
 
     def _cheapest_pairs_on_graph(self, good: Indices) -> Indices:

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from spectral_bai.arrays import Indices, Vector
 from spectral_bai.model.graph import Graph
 from spectral_bai.model.pieces import Pieces
-from spectral_bai.oracles.interface import DifferentiableReplies, Witness
+from spectral_bai.oracles.interface import Curvature, DifferentiableReplies, Witness
+from spectral_bai.oracles.matrices import from_entries
 
 
 class Moves(NamedTuple):
@@ -53,18 +53,18 @@ class SparseReplies(DifferentiableReplies):
     def jacobian(self) -> Any:
         return self._matrix(self.moves.shifts**2 / 2)
 
-    def curvature(self, mixture: Vector) -> Any:
+    def curvature(self, mixture: Vector) -> Curvature:
         """−∇²g = (r ∘ z)(r ∘ z)ᵀ / zᵀΩz, with r = λ − μ and z the slide."""
         places, arms, shifts, slide = self.moves
         inertia = self._by_piece(self.precisions[arms] * slide * slide)
         factor = self._matrix(shifts * slide * np.sqrt(mixture[places] / inertia[places]))
-        return factor.T @ factor
+        return Curvature(factor if mixture.all() else factor[np.flatnonzero(mixture)], 0.0)
 
     def _by_piece(self, entries: Vector) -> Vector:
         return np.bincount(self.moves.places, entries, len(self.pieces)).astype(np.float64, copy=False)
 
     def _matrix(self, entries: Vector) -> Any:
-        return sparse.csr_array((entries, self.moves[:2]), shape=(len(self.pieces), len(self.means)))
+        return from_entries(entries, self.moves.places, self.moves.arms, (len(self.pieces), len(self.means)))
 
 
 def pair_costs(catalogue: Pieces, means: Vector, precisions: Vector, arm: Indices, rival: Indices) -> Vector:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spectral_bai.arrays import Indices, Vector
+from spectral_bai.arrays import Indices, Matrix, Vector
 from spectral_bai.model.pieces import Claims
 from spectral_bai.model.setting import Setting
 
@@ -58,16 +58,23 @@ class Replies(ABC):
         return float(shares @ np.maximum(self.floors[played] - costs, 0.0) / total) if total > 0 else 0.0
 
 
+class Curvature(NamedTuple):
+    """The K × K matrix FᵀF + rest. A response that moves few arms adds only a row to the `factor` F."""
+
+    factor: Any
+    rest: Matrix | float
+
+
 class DifferentiableReplies(Replies):
-    """Replies with the derivatives that Newton's method needs. The matrices are sparse if there is no graph."""
+    """Replies with the derivatives that Newton's method needs. Its matrices may be sparse: see `matrices`."""
 
     @abstractmethod
     def jacobian(self) -> Any:
         """The P × K matrix whose rows are the d_p."""
 
     @abstractmethod
-    def curvature(self, mixture: Vector) -> Any:
-        """−Σ_p q_p ∇²g_p, a K × K matrix, to within about a tenth."""
+    def curvature(self, mixture: Vector) -> Curvature:
+        """−Σ_p q_p ∇²g_p, to within about a tenth."""
 
 
 class Nature(ABC):

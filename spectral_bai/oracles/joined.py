@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from spectral_bai.arrays import Indices, Vector
-from spectral_bai.oracles.interface import DifferentiableReplies, Witness
+from spectral_bai.oracles.interface import Curvature, DifferentiableReplies, Witness
+from spectral_bai.oracles.matrices import stacked
 
 Part = tuple[Indices, DifferentiableReplies]
 """Ascending places in the whole, and the replies for them."""
@@ -36,21 +36,15 @@ class Joined(DifferentiableReplies):
     def gradient(self, mixture: Vector) -> Vector:
         return np.asarray(sum(replies.gradient(share) for replies, share in self._shares(mixture)))
 
-    def curvature(self, mixture: Vector) -> Any:
-        first, *others = (replies.curvature(share) for replies, share in self._shares(mixture))
-        return sum(others, start=first)
+    def curvature(self, mixture: Vector) -> Curvature:
+        terms = [replies.curvature(share) for replies, share in self._shares(mixture)]
+        return Curvature(stacked([term.factor for term in terms]), sum(term.rest for term in terms))
 
     def jacobian(self) -> Any:
-        blocks = [replies.jacobian() for _, replies in self._parts]
-        if all(sparse.issparse(block) for block in blocks):
-            rows, start = np.empty(len(self.pieces), dtype=np.int64), 0
-            for places, _ in self._parts:
-                rows[places], start = start + np.arange(len(places)), start + len(places)
-            return sparse.vstack(blocks, format="csr")[rows]
-        whole = np.empty((len(self.pieces), blocks[0].shape[1]))
-        for (places, _), block in zip(self._parts, blocks, strict=True):
-            whole[places] = block if isinstance(block, np.ndarray) else block.toarray()
-        return whole
+        rows, start = np.empty(len(self.pieces), dtype=np.int64), 0
+        for places, _ in self._parts:
+            rows[places], start = start + np.arange(len(places)), start + len(places)
+        return stacked([replies.jacobian() for _, replies in self._parts])[rows]
 
     def witness(self, place: int) -> Witness:
         places, replies = self._parts[int(self._owner[place])]

@@ -15,7 +15,7 @@ from spectral_bai import bounds
 from spectral_bai.arrays import ROUNDING, Indices, Matrix, Vector
 from spectral_bai.model.setting import Setting
 from spectral_bai.oracles.curvature import curvature
-from spectral_bai.oracles.interface import DifferentiableReplies, Witness
+from spectral_bai.oracles.interface import Curvature, DifferentiableReplies, Witness
 from spectral_bai.oracles.pencil import Pencil
 
 if TYPE_CHECKING:
@@ -97,11 +97,11 @@ class LagrangeReplies(DifferentiableReplies):
     def witness(self, place: int) -> Witness:
         return Witness(self.means + self.shifts[place], float(self.gamma[place]), self._nu(place))
 
-    def curvature(self, mixture: Vector) -> Matrix:
+    def curvature(self, mixture: Vector) -> Curvature:
         """−∇²g = diag(r) P diag(r), with P the inverse of Ω + 2γL along the active constraints and r = λ − μ."""
         places = np.flatnonzero(mixture)
         shifts = self.shifts[places] * np.sqrt(mixture[places])[:, None]
-        return curvature(self.pencil, self.gamma[places], shifts, *self._normals(places))
+        return Curvature(shifts[:0], curvature(self.pencil, self.gamma[places], shifts, *self._normals(places)))
 
 
 class LagrangePairs(LagrangeReplies):

@@ -79,6 +79,20 @@ def _monotone_minima(entries: Callable[[Indices, Indices], Vector], rows: int, c
     return minima[1:-1]
 
 
+def matched_by_mass(catalogue: Pieces, means: Vector, variances: Vector, precisions: Vector, good: Indices) -> Indices:
+    """The pairs that nature would play if these precisions were optimal and only pairs mattered.
+
+    An arm takes its full load from a mass w²σ² of pairs. So the lower half of the good arms, by that mass, is matched
+    with the upper half, and in order, as the costs are a Monge array.
+    """
+    ranked = good[np.argsort(catalogue.sign * means[good], kind="stable")]
+    ends = np.cumsum((precisions[ranked] / precisions.max()) ** 2 * variances[ranked])
+    half = ends[-1] / 2
+    cuts = np.append(ends[:-1] % half, 0.0) + 1e-12 * half
+    arms, rivals = (ranked[ends[:-1].searchsorted(cuts + offset)] for offset in (0.0, half))
+    return np.unique(catalogue.pair(arms, rivals)[arms != rivals])
+
+
 def spread_over_ties(
     catalogue: Pieces, means: Vector, variances: Vector, precisions: Vector, pairs: Indices
 ) -> Indices:

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from spectral_bai.arrays import ROUNDING, Indices, Matrix, Vector
 from spectral_bai.model.graph import Graph
+from spectral_bai.model.pieces import Pieces
 from spectral_bai.model.setting import Setting
 from spectral_bai.oracles.lagrange import THIN, LagrangeReplies, saturating_gamma
 from spectral_bai.oracles.pencil import Pencil
@@ -32,6 +33,30 @@ def least_distance_multipliers(rows: Matrix, bounds: Vector) -> tuple[Vector, fl
     return y / lengths, float(residual)
 
 
+class Rows:
+    """A and b − Aμ of one piece. A level's A has two entries a row, and is never formed."""
+
+    def __init__(self, catalogue: Pieces, piece: int, means: Vector) -> None:
+        self.catalogue, self.arm = catalogue, piece // catalogue.size
+        self.given = catalogue.polyhedron(piece) if self.arm >= catalogue.size else None
+        self.rivals = np.flatnonzero(np.arange(catalogue.size) != self.arm)
+        self.gaps = (-catalogue.margin if self.given is None else self.given.bounds) - self.times(means)
+
+    def times(self, x: Matrix, which: Indices | slice = slice(None)) -> Matrix:
+        """These rows of Ax."""
+        if self.given is not None:
+            return self.given.rows[which] @ x
+        return np.asarray(self.catalogue.sign * (x[self.arm] - self.catalogue.theta * x[self.rivals[which]]))
+
+    def pull(self, nu: Vector) -> Vector:
+        """Aᵀν."""
+        if self.given is not None:
+            return nu @ self.given.rows
+        pull = np.full(self.catalogue.size, nu.sum())
+        pull[self.rivals] = -self.catalogue.theta * nu
+        return self.catalogue.sign * pull
+
+
 class Minimiser(NamedTuple):
     """λ(γ) − μ, its multipliers, and √h times an orthonormal basis of the active rows' normals."""
 
@@ -48,10 +73,10 @@ class PolyhedronSearch:
     With u = (z − z₀)/√h + 2γ√h s z₀ this is a least-distance problem: min ‖u‖ with AV√h u ≥ b − Aμ + 2γ AV h s z₀.
     """
 
-    def __init__(self, pencil: Pencil, rows: Matrix, gaps: Vector) -> None:
-        self.pencil, self.rows, self.gaps = pencil, rows, gaps
-        self.working = np.argsort(-gaps)[:8]
-        self.in_modes = rows[self.working] @ pencil.modes
+    def __init__(self, pencil: Pencil, rows: Rows) -> None:
+        self.pencil, self.rows, self.gaps = pencil, rows, rows.gaps
+        self.working = np.argsort(-self.gaps)[:8]
+        self.in_modes = rows.times(pencil.modes, self.working)
 
     def at(self, gamma: float) -> Minimiser:
         pencil = self.pencil
@@ -62,18 +87,18 @@ class PolyhedronSearch:
             needed = self.gaps[self.working] + normals @ drift
             active = np.flatnonzero(least_distance_multipliers(normals, needed)[0])[: len(root_h)]
             # Solved again on the active rows, since uneven weights cost least squares half of its digits.
-            basis, triangle = np.linalg.qr(normals[active].T)
+            basis, triangle = _qr(normals[active].T)
             along = lapack.dtrtrs(triangle, needed[active], trans=1)[0] if len(active) else needed[active]
             move = root_h * (basis @ along - drift)
             shift = pencil.modes @ move
-            violation = self.gaps - self.rows @ shift
+            violation = self.gaps - self.rows.times(shift)
             violation[self.working] = 0
             violated = np.flatnonzero(violation > 1e-13 * abs(shift).max())
             if not len(violated):
                 break
             worst = violated[np.argsort(-violation[violated])[: len(self.working)]]
             self.working = np.concatenate([self.working, worst])
-            self.in_modes = np.concatenate([self.in_modes, self.rows[worst] @ pencil.modes])
+            self.in_modes = np.concatenate([self.in_modes, self.rows.times(pencil.modes, worst)])
         nu = np.zeros(len(self.gaps))
         if len(active):
             nu[self.working[active]] = np.maximum(lapack.dtrtrs(triangle, along)[0], 0.0)
@@ -123,20 +148,19 @@ class LagrangePolyhedra(LagrangeReplies):
         self._ball_normals: list[Vector] = []
         empty = np.zeros(len(pieces), dtype=np.bool_)
         for place, piece in enumerate(pieces.tolist()):
-            rows, bounds = setting.pieces.polyhedron(piece)
-            gaps = bounds - rows @ means
-            search = PolyhedronSearch(pencil, rows, gaps)
+            rows = Rows(setting.pieces, piece, means)
+            gaps, search = rows.gaps, PolyhedronSearch(pencil, rows)
             if guess is not None and free_roughness is not None:
                 found = search.saturate(setting.smoothness, guess[place], free_roughness[place])
                 self.gamma[place], minimiser, empty[place] = found
-            elif (farkas := _contradiction(rows, bounds)) is None:
+            elif rows.given is None or (farkas := _contradiction(*rows.given)) is None:
                 minimiser = search.at(0.0)
             else:
                 still, nu = np.zeros(len(means)), farkas * 1e15 * precisions.sum() * abs(gaps).max() ** 2
                 minimiser, empty[place] = Minimiser(still, nu, still, still, np.empty((len(means), 0))), True
             self._minimisers.append(minimiser)
             self._ball_normals.append(search.ball_normal(minimiser))
-            self._pull_rows[place], self._paid[place] = minimiser.nu @ rows, minimiser.nu @ gaps
+            self._pull_rows[place], self._paid[place] = rows.pull(minimiser.nu), minimiser.nu @ gaps
         self.costs = np.where(empty, np.inf, self.shifts**2 @ precisions / 2)
 
     @cached_property
@@ -161,6 +185,14 @@ class LagrangePolyhedra(LagrangeReplies):
             ball = ball / np.linalg.norm(ball) if self.gamma[place] > 0 and ball.any() else 0 * ball
             normals.append(np.vstack([minimiser.basis.T, ball]) * minimiser.root_h)
         return np.concatenate(normals), np.repeat(np.arange(len(places)), [len(rows) for rows in normals])
+
+
+def _qr(columns: Matrix) -> tuple[Matrix, Matrix]:
+    """Q, and R in the upper triangle. At these sizes `numpy.linalg.qr` spends most of its time on overhead."""
+    if not columns.size:
+        return columns, columns[:0]
+    packed, reflectors, _, _ = lapack.dgeqrf(columns)
+    return lapack.dorgqr(packed, reflectors)[0], packed[: len(reflectors)]
 
 
 def _contradiction(rows: Matrix, bounds: Vector) -> Vector | None:

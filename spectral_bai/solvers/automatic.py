@@ -14,8 +14,11 @@ from spectral_bai.oracles.interface import Replies
 from spectral_bai.solvers import newton
 from spectral_bai.solvers.closed_form import free_equilibrium
 from spectral_bai.solvers.game import Game, Method, Step
-from spectral_bai.solvers.loads import balanced, shares
+from spectral_bai.solvers.loads import balanced, needed, shares
 from spectral_bai.solvers.mirror import MirrorAscent, adaptive_steps
+
+_FAR = 0.05
+"""Weights whose bounds have a smaller ratio than this would cost Newton's method many short steps."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,9 @@ class Newton(Method):
         return np.asarray(weights / weights.sum())
 
     def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
-        yield _balanced_step(self.name, game, weights, replies)
-        yield from newton.newton_steps(game, weights, replies)
+        for step in _first_steps(self.name, game, weights, replies):
+            yield step
+        yield from newton.newton_steps(game, step.weights, step.replies)
 
 
 @dataclass(frozen=True)
@@ -51,16 +55,22 @@ class Automatic(Newton):
 
     def steps(self, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
         for rounds in (2, 30, 300):
-            step = _balanced_step(MirrorAscent.name, game, weights, replies)
-            yield step
+            for step in _first_steps(MirrorAscent.name, game, weights, replies):
+                yield step
             scores = np.log(step.mixture + 1e-300)
-            for step in islice(adaptive_steps(game, weights, replies, scores), 1, rounds):
+            for step in islice(adaptive_steps(game, step.weights, step.replies, scores), 1, rounds):  # noqa: B020
                 yield step
             for step in newton.newton_steps(game, step.weights, step.replies):  # noqa: B020
                 yield step
             weights, replies = step.weights, step.replies
 
 
-def _balanced_step(name: str, game: Game, weights: Vector, replies: Replies) -> Step:
-    share = shares(replies, weights / game.variances)
-    return newton.relieved_step(name, game, weights, replies, share, balanced(share, weights))
+def _first_steps(name: str, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
+    """The given weights against a balanced mixture, and then a leap if they are off by orders of magnitude."""
+    for leaps_left in (2, 1, 0):
+        share = shares(replies, weights / game.variances)
+        yield (step := newton.relieved_step(name, game, weights, replies, share, balanced(share, weights)))
+        if not leaps_left or step.lower * replies.costs.min() > _FAR:
+            return
+        weights = needed(share, weights, replies.costs)
+        replies = game.respond(weights, replies.pieces)

@@ -1,24 +1,18 @@
-"""How the pieces load the arms, as dense or sparse matrices."""
+"""How the pieces load the arms."""
 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from spectral_bai.arrays import Vector
 from spectral_bai.oracles.interface import DifferentiableReplies, Replies
-
-_DENSE_SIZE = 40_000
-"""Up to so many entries, a dense matrix is quicker than a sparse one."""
+from spectral_bai.oracles.matrices import dense, scaled
 
 
 def shares(replies: Replies, precisions: Vector) -> Any:
     """A_pa = ∂ log g_p / ∂ log w_a = w_a d_p[a] / g_p: the share of piece p's cost that arm a bears."""
     assert isinstance(replies, DifferentiableReplies)
-    jacobian = replies.jacobian()
-    if not isinstance(jacobian, np.ndarray) and jacobian.shape[0] * jacobian.shape[1] <= _DENSE_SIZE:
-        jacobian = jacobian.toarray()
-    return scaled(jacobian, 1 / replies.costs, precisions)
+    return scaled(replies.jacobian(), 1 / replies.costs, precisions)
 
 
 def balanced(share: Any, weights: Vector) -> Vector:
@@ -29,6 +23,13 @@ def balanced(share: Any, weights: Vector) -> Vector:
     return np.asarray(y)
 
 
+def needed(share: Any, weights: Vector, costs: Vector) -> Vector:
+    """Weights of the right orders of magnitude: w_a max_p A_pa/g_p, what arm a's most demanding piece asks of it."""
+    demands = weights * dense(scaled(share, 1 / costs).max(axis=0)).ravel()
+    demands += 1e-12 * demands.max()
+    return np.asarray(demands / demands.sum())
+
+
 def relieved(share: Any, weights: Vector, y: Vector) -> Vector:
     """Multipliers with Aᵀy ≤ cw, where c = Σy/Σw is the mean load. Only the pieces that overload an arm are cut.
 
@@ -37,15 +38,4 @@ def relieved(share: Any, weights: Vector, y: Vector) -> Vector:
     """
     excess = np.maximum(y @ share - weights * (y.sum() / weights.sum()), 0.0)
     cuts = scaled(share, np.ones(len(y)), excess / (y @ (share * share) + 1e-300)).max(axis=1)
-    return np.asarray(y * np.maximum(1 - (cuts if isinstance(cuts, np.ndarray) else cuts.toarray().ravel()), 1e-3))
-
-
-def scaled(matrix: Any, rows: Vector, columns: Vector | None = None) -> Any:
-    """diag(rows) · matrix · diag(columns)."""
-    if isinstance(matrix, np.ndarray):
-        return rows[:, None] * matrix if columns is None else rows[:, None] * matrix * columns
-    matrix = matrix.tocsr()
-    entries = matrix.data * np.repeat(rows, np.diff(matrix.indptr))
-    if columns is not None:
-        entries *= columns[matrix.indices]
-    return sparse.csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return np.asarray(y * np.maximum(1 - dense(cuts).ravel(), 1e-3))

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import lapack
 
 from spectral_bai.arrays import Vector
 from spectral_bai.oracles.interface import DifferentiableReplies, Replies
+from spectral_bai.oracles.matrices import scaled, stacked
 from spectral_bai.oracles.pencil import WEIGHT_FLOOR
 from spectral_bai.solvers.game import Game, Step
-from spectral_bai.solvers.loads import balanced, relieved, scaled, shares
+from spectral_bai.solvers.loads import balanced, relieved, shares
+from spectral_bai.solvers.normal_equations import factorised
 
 NAME = "newton"
 
@@ -96,9 +96,11 @@ def _linearised(point: Point, replies: Replies, share: Any, precisions: Vector) 
     """
     assert isinstance(replies, DifferentiableReplies)
     w, s, y, z = point
-    curvature = scaled(replies.curvature(y / replies.costs), precisions, precisions)
-    factor = scaled(share, np.sqrt(y + y / s))
-    if (solve := _factorised(factor.T @ factor + curvature, z * w)) is None:
+    bends, rest = replies.curvature(y / replies.costs)
+    factor = stacked([scaled(share, np.sqrt(y + y / s)), scaled(bends, np.ones(bends.shape[0]), precisions)])
+    if isinstance(rest, np.ndarray):
+        rest = scaled(rest, precisions, precisions)
+    if (solve := factorised(factor, rest, z * w)) is None:
         return None
     misfit = np.log(replies.costs * w.sum()) - s
 
@@ -109,22 +111,3 @@ def _linearised(point: Point, replies: Replies, share: Any, precisions: Vector) 
         return Point(w * delta, change, (for_pieces - y * change) / s - y, for_arms / w - z * (1 + delta))
 
     return towards
-
-
-def _factorised(matrix: Any, diagonal: Vector) -> Callable[[Vector], Vector] | None:
-    """A solver for matrix + diag(diagonal), or None if rounding has made that indefinite."""
-    if not isinstance(matrix, np.ndarray):
-        from scipy.sparse.linalg import splu
-
-        matrix = sparse.csc_array(matrix + sparse.diags_array(diagonal + 1e-15 * matrix.diagonal()))
-        # Most arms touch only a few hubs, so taking the least connected first leaves little fill.
-        order = np.argsort(np.diff(matrix.indptr), kind="stable")
-        lu, back = splu(matrix[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0.0), np.argsort(order)
-        return lambda right: np.asarray(lu.solve(right[order])[back])
-    own = matrix.diagonal() + diagonal
-    for ridge in (1e-15, 1e-12, 1e-9, 1e-6, 1e-3):
-        np.fill_diagonal(matrix, own * (1 + ridge))
-        cholesky, status = lapack.dpotrf(matrix.T)
-        if not status:
-            break
-    return None if status else lambda right: np.asarray(lapack.dpotrs(cholesky, right)[0])

@@ -121,9 +121,14 @@ def test_the_curvature_is_the_gradients_derivative(question, graph, monkeypatch)
     weights, direction, mixture = rng.uniform(0.2, 1, 12), rng.normal(size=12), rng.random(len(pieces))
     before, at, after = (oracle.at(problem.means, weights + h * direction).respond(pieces) for h in (-1e-5, 0, 1e-5))
     change = (before.gradient(mixture) - after.gradient(mixture)) / 2e-5
-    assert at.curvature(mixture) @ direction == pytest.approx(change, abs=0.15 * abs(change).max())
+
+    def predicted():
+        factor, rest = at.curvature(mixture)
+        return (factor.T @ factor + rest) @ direction
+
+    assert predicted() == pytest.approx(change, abs=0.15 * abs(change).max())
     monkeypatch.setattr("spectral_bai.oracles.curvature._RATIO", 1.01)
-    assert at.curvature(mixture) @ direction == pytest.approx(change, abs=1e-3 * abs(change).max())
+    assert predicted() == pytest.approx(change, abs=1e-3 * abs(change).max())
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from([1, 6]))

@@ -1,0 +1,46 @@
+"""Newton's linear system, (FᵀF + rest + diag(d)) x = b, factorised once for several right sides."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from spectral_bai.arrays import Matrix, Vector
+from spectral_bai.oracles.matrices import dense
+
+Solver = Callable[[Vector], Vector]
+_LONG_ROW = 100
+"""A row of F with more entries would fill too much of a sparse FᵀF."""
+
+
+def factorised(factor: Any, rest: Matrix | float, diagonal: Vector) -> Solver | None:
+    """A solver for the system, or None if rounding has made it indefinite. A sparse factor has no `rest`."""
+    if not isinstance(factor, np.ndarray) and factor.nnz < 0.1 * factor.shape[1] ** 2:
+        return _sparse_solver(factor, diagonal)
+    factor = dense(factor)
+    matrix = factor.T @ factor + rest
+    own = matrix.diagonal() + diagonal
+    for ridge in (1e-15, 1e-12, 1e-9, 1e-6, 1e-3):
+        np.fill_diagonal(matrix, own * (1 + ridge))
+        cholesky, status = lapack.dpotrf(matrix.T)
+        if not status:
+            break
+    return None if status else lambda right: np.asarray(lapack.dpotrs(cholesky, right)[0])
+
+
+def _sparse_solver(factor: Any, diagonal: Vector) -> Solver:
+    """The long rows G of F get unknowns u = Gx of their own, so that GᵀG is never formed."""
+    from scipy.sparse.linalg import splu
+
+    is_long, size = np.diff(factor.indptr) > _LONG_ROW, len(diagonal)
+    short, long = factor[~is_long] if is_long.any() else factor, factor[is_long]
+    matrix = short.T @ short + sparse.diags_array(diagonal + 1e-15 * (factor * factor).sum(axis=0))
+    if is_long.any():
+        matrix = sparse.block_array([[matrix, long.T], [long, -sparse.eye_array(long.shape[0])]])
+    matrix = sparse.csc_array(matrix)
+    # Most arms touch only a few hubs, so taking the least connected first leaves little fill.
+    order = np.argsort(np.diff(matrix.indptr), kind="stable")
+    lu, back = splu(matrix[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0.0), np.argsort(order)[:size]
+    return lambda right: np.asarray(lu.solve(np.append(right, np.zeros(long.shape[0]))[order])[back])
