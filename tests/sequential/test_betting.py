@@ -1,8 +1,14 @@
 """The betting strategy, as `Experiment` and `simulate` drive it."""
 
+import tracemalloc
+
 import numpy as np
+import pytest
 
 import spectral_bai as sb
+from verification.instances import tent
+
+PATH = np.eye(4, k=1) + np.eye(4, k=-1)
 
 
 def experiment_on(problem, **options):
@@ -51,3 +57,119 @@ def test_a_resumed_run_with_cancelled_pulls_ends_as_an_unbroken_one(problem, tmp
     assert resumed.results == unbroken.results
     assert resumed.answer == unbroken.answer
     assert resumed.answer in right_answers(problem)
+
+
+def finish(experiment, problem, rng, size=None, offsets=0.0):
+    """Run to a verdict, with a random offset of this standard deviation on each batch."""
+    while experiment.status == "running":
+        offset = offsets * rng.standard_normal()
+        for arm in experiment.ask(size):
+            experiment.tell(arm, offset + rng.normal(problem.means[arm], problem.sigma[arm]))
+    return experiment
+
+
+def samples(problem, runs, **options):
+    result = sb.simulate(problem, delta=0.1, runs=runs, strategy="betting", rng=0, max_samples=10**6, **options)
+    assert result.error_rate <= 0.1
+    return result.mean
+
+
+def test_betting_is_the_default():
+    assert sb.Experiment(2, sb.EpsilonBest(0.1), delta=0.1, sigma=1.0).strategy == sb.Betting()
+    assert sb.simulate(sb.Problem([0.0, 3.0], sb.EpsilonBest(0.1)), delta=0.1, runs=1).strategy == sb.Betting()
+
+
+@pytest.mark.parametrize(
+    ("problem", "runs", "target"), [(sb.examples.paper(), 40, 5000), (sb.examples.slides(), 60, 22_000)]
+)
+def test_the_sources_instances_need_under_half_the_published_samples(problem, runs, target):
+    assert samples(problem, runs) < target
+
+
+def test_a_graph_saves_samples_on_a_smooth_signal():
+    problem = tent(61)
+    assert samples(problem, 8) < 0.8 * samples(sb.Problem(problem.means, problem.question), 20)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 96])
+def test_batches_of_any_fixed_size_reach_the_answer(size):
+    problem = sb.Problem([0.0, 1.0, 2.0, 0.5], sb.EpsilonBest(0.2), graph=PATH, smoothness=4.5)
+    assert finish(experiment_on(problem, budget=500), problem, np.random.default_rng(0), size).answer == 2
+
+
+@pytest.mark.parametrize(("size", "offsets"), [(96, 0.0), (96, 1000.0), (63, 1000.0)])
+def test_plates_hold_fewer_arms_than_there_are_and_have_offsets(size, offsets):
+    """Three plates of 63 would cover the arms with none in common, leaving their offsets in the estimate."""
+    rng = np.random.default_rng(0)
+    problem = sb.Problem(rng.permutation([2.5, 2.0, *rng.uniform(0, 1, 187)]), sb.EpsilonBest(0.2))
+    experiment = finish(experiment_on(problem, budget=5000), problem, rng, size, offsets)
+    assert experiment.answer == problem.means.argmax()
+    assert experiment.samples % size == 0
+
+
+@pytest.mark.parametrize("question", [sb.EpsilonBest(0.1), sb.AllGood(0.75)])
+def test_offsets_do_not_mislead_a_run_on_a_graph(question):
+    problem = sb.Problem([0.0, 0.5, 1.0, 0.5], question, graph=PATH, smoothness=0.75)
+    experiment = finish(experiment_on(problem, budget=20_000), problem, np.random.default_rng(0), offsets=50.0)
+    assert experiment.answer in right_answers(problem)
+
+
+def test_earlier_and_unrequested_results_steer_but_are_not_evidence():
+    problem = sb.Problem([0.0, 0.0, 5.0], sb.EpsilonBest(0.1))
+    misleading = {0: [5.0] * 500, 1: [0.0] * 500, 2: [0.0] * 500}
+    experiment = experiment_on(problem, earlier=misleading, budget=50_000)
+    assert (experiment.status, experiment.best_guess) == ("running", 0)
+    for arm in experiment.ask():
+        experiment.cancel(arm)
+    for arm, values in misleading.items():
+        for value in values:
+            experiment.tell(arm, value)
+    assert set(experiment.standing.values()) == {"undecided"}
+    assert finish(experiment, problem, np.random.default_rng(0)).answer == 2
+
+
+def test_a_precise_arm_is_pulled_beside_its_noisy_rivals():
+    """Its ideal share rounds to no pull, but a batch without it holds no contrast."""
+    problem = sb.Problem([0.0, 0.5, 1.0, 0.2], sb.EpsilonBest(0.1), sigma=[1e-8, 1.0, 1e-4, 3.0])
+    assert samples(problem, 10) < 500
+
+
+@pytest.mark.parametrize("question", [sb.EpsilonBest(0.1), sb.AllGood(0.1)])
+def test_pieces_that_the_graph_empties_cost_next_to_nothing(question):
+    assert samples(sb.Problem([1.0] * 4, question, graph=PATH, smoothness=0.0), 3) <= 12
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1e40])
+def test_the_unit_of_measurement_does_not_matter(unit):
+    def mean(scale):
+        means, question = scale * np.array([0.0, 0.5, 1.0, 0.2]), sb.EpsilonBest(0.3 * scale)
+        return samples(sb.Problem(means, question, graph=PATH, smoothness=1.2 * scale**2, sigma=scale), 3)
+
+    assert mean(unit) == pytest.approx(mean(1.0), rel=0.05)
+
+
+def test_a_bound_five_times_too_small_is_contradicted():
+    truth, rng = sb.examples.paper(), np.random.default_rng(0)
+    claimed = sb.examples.paper(0.02, estimated=True)
+    ends = [finish(experiment_on(claimed), truth, rng).status for _ in range(10)]
+    assert ends.count("contradicted") >= 9
+
+
+def test_memory_without_a_graph_is_far_below_a_table_of_pairs():
+    arms = 5000
+    problem = sb.Problem([2.0] * 5 + [0.0] * (arms - 5), sb.EpsilonBest(0.2))
+    tracemalloc.start()
+    try:
+        samples(problem, 1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * arms**2 / 10
+
+
+def test_the_evidence_reaches_its_threshold_only_with_the_verdict():
+    problem = sb.Problem([0.0, 0.5, 1.0], sb.EpsilonBest(0.1))
+    experiment = finish(experiment_on(problem), problem, np.random.default_rng(0))
+    *before, last = (learner.evidence()["betting"] for learner in experiment.replay() if learner.seen.total)
+    assert all(statistic < threshold for statistic, threshold in before)
+    assert last == pytest.approx((np.log(20), np.log(20)))

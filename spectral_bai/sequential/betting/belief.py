@@ -1,7 +1,7 @@
 """An estimate of the means, by empirical Bayes. It steers the bets and the batches, and no guarantee rests on it.
 
-The prior is μ ~ N(constant, τ²C). Without a graph C = I; with one, C = (L + κI)^(−α) for several α, averaged by marginal
-likelihood. Each τ² is fitted to the data. An arm far from what the others predict for it is hardly shrunk at all.
+The prior is μ ~ N(constant, τ²C). Without a graph C = I; with one, C = (L + κI)^(−α) for several α, averaged by
+marginal likelihood. Each τ² is fitted to the data. An arm far from what the others predict is hardly shrunk at all.
 """
 
 from typing import NamedTuple

@@ -102,7 +102,7 @@ class Contrasts:
         first = np.maximum([multipliers[0] for multipliers in nu], 0.0) * ~(blind[arms] | blind[rivals])
         pulls, paid = np.zeros((len(places), pieces.size)), first * pieces.margin
         pulls[each, arms], pulls[each, rivals] = -pieces.sign * first, pieces.sign * pieces.theta * first
-        for row in np.flatnonzero(~paired):
+        for row in np.flatnonzero(~paired).tolist():
             rows, bounds = pieces.polyhedron(self._targets.pieces[places[row]])
             multipliers = np.maximum(nu[row], 0.0) * ~rows[:, blind].any(axis=1)
             pulls[row], paid[row] = multipliers @ rows, multipliers @ bounds

@@ -55,7 +55,7 @@ class Round:
 
 
 class Bettor(Learner):
-    """A round is one batch, or the batches settled between two decisions. Batches of one pull are pooled into rounds."""
+    """A round is one batch, or the batches settled between two decisions. Batches of one pull are pooled."""
 
     def __init__(self, setting: Setting, delta: float) -> None:
         super().__init__(setting)
@@ -159,7 +159,7 @@ class Bettor(Learner):
         return []
 
     def _play(self, plan: Plan, rewards: Tally) -> None:
-        """Settle the bets. Contrasts and stakes come from the plan and the real counts; only payoffs use the rewards."""
+        """Settle the bets. Contrasts and stakes come from the plan and the real counts, never from the rewards."""
         if not rewards.total:
             return
         counts, means, ledger = rewards.counts, rewards.means, self._goal.ledger

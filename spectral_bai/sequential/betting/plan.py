@@ -15,7 +15,7 @@ from spectral_bai.sequential.betting.targets import Goal
 AT_RISK = 0.7
 """The share of each purse that a round stakes."""
 TILT = 3.0
-"""Small gaps cost the most: of a gap that is z standard deviations, bet on z²/(z² + TILT) of its excess over the least."""
+"""Small gaps cost the most: of a gap of z standard deviations, bet on z²/(z² + TILT) of its excess over ε."""
 DOUBT = 0.4
 """Batches are allocated as if each gap were this many standard deviations smaller, so no arm is written off early."""
 LEAST_AIM = 1.5
@@ -65,12 +65,13 @@ class Plan:
     def gaps(self, variances: Vector) -> Vector:
         """The gap to bet on for each target, given its contrast's variance.
 
-        A gap too small to resolve is raised, but not past what the contrast resolves: on an empty piece it has no noise.
+        A gap too small to resolve is raised, but not past what the contrast resolves: an empty piece's has no noise.
         """
-        return np.maximum(self._gaps, np.minimum(self._resolution, self._goal.resolution * np.sqrt(variances)))
+        least = np.minimum(self._resolution, self._goal.resolution * np.sqrt(variances))
+        return np.asarray(np.maximum(self._gaps, least))
 
     def pulls_due(self, size: int) -> Vector:
-        """Real-valued counts for a batch. A contrast needs all its arms in one batch, however precise one of them is."""
+        """Real-valued counts for a batch. A contrast needs all its arms in one batch, even a very precise one."""
         sigma, due = self._setting.sigma, size * self.weights
         due = np.maximum(due, np.minimum(due * (self.weights @ sigma) / sigma, 1.0))
         return np.asarray(due * (size / due.sum()))

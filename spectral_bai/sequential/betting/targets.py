@@ -41,8 +41,7 @@ class Targets(NamedTuple):
 
     def chosen(self, kept: Mask) -> "Targets":
         """Some of these targets."""
-        per_piece = self.pieces, self.arms, self.rivals, self.gaps, self.spreads, self.chances
-        return Targets(self.accounts.chosen(kept), *(values[kept] for values in per_piece))
+        return self._make([self.accounts.chosen(kept), *(values[kept] for values in self[1:])])
 
 
 class Goal(ABC):

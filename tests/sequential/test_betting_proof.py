@@ -1,0 +1,207 @@
+"""Each step of the proof in docs/betting.md, and then its conclusion where it is tightest."""
+
+import copy
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+import spectral_bai as sb
+from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.sequential.betting.alarm import Alarm
+from spectral_bai.sequential.betting.allocation import pulls_needed
+from spectral_bai.sequential.betting.belief import Belief
+from spectral_bai.sequential.betting.contrasts import Contrasts, log_returns
+from spectral_bai.sequential.betting.ledger import Accounts, Ledger
+from spectral_bai.sequential.betting.targets import goal_for
+from verification.instances import random_problem, tent, top_m, with_bound
+
+PATH = np.eye(4, k=1) + np.eye(4, k=-1)
+
+
+def first_contrasts(setting, means):
+    targets = goal_for(setting, 0.1).targets(Belief(means, np.full(setting.size, 0.01)))
+    return targets, Contrasts(setting, targets)
+
+
+def coefficients(contrasts, size):
+    """u and H of each contrast, read off its payoffs."""
+    bounds = -contrasts.payoffs(np.zeros(size))
+    return np.array([contrasts.payoffs(unit) + bounds for unit in np.eye(size)]).T, bounds
+
+
+def largest_on_piece(setting, piece, vector):
+    """max uᵀλ over the piece, from its definition; −∞ if it is empty."""
+    model = cp.Variable(setting.size)
+    rows, bounds = setting.pieces.polyhedron(piece)
+    constraints = [rows @ model >= bounds, cp.abs(model) <= 100]
+    if setting.graph is not None:
+        constraints.append(cp.norm(setting.graph.incidence @ model) <= setting.smoothness**0.5)
+    return cp.Problem(cp.Maximize(vector @ model), constraints).solve(solver=cp.CLARABEL)
+
+
+def at_most_level(count, runs, level):
+    return count <= binom.ppf(0.999, runs, level)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.sampled_from(["epsilon-best", "additive", "multiplicative", "custom"]), st.booleans())
+def test_a_contrast_is_bounded_on_its_piece_and_uses_only_sampled_arms(seed, question, graph):
+    rng = np.random.default_rng(seed)
+    if question == "custom":
+        setting = with_bound(means := rng.random(4), top_m(4, 2), PATH, 1.0 if graph else np.inf).setting
+    else:
+        problem = random_problem(rng, question, graph=graph)
+        setting, means = problem.setting, problem.means
+    oracle, counts = AnalyticOracle(setting), rng.choice([0.0, 1.0, 7.0, 50.0], setting.size)
+    counts[rng.integers(setting.size)] += 1
+    means = oracle.at(means, np.ones(setting.size)).nearest_smooth()[0]
+    targets, contrasts = first_contrasts(setting, means)
+    contrasts.sharpen(oracle, means, counts)
+    vectors, bounds = coefficients(contrasts, setting.size)
+    seen, noise = np.flatnonzero(contrasts.observable(counts)), rng.random(setting.size)
+
+    assert not vectors[seen][:, counts == 0].any()
+    assert contrasts.variances(noise)[seen] == pytest.approx(vectors[seen] ** 2 @ noise, abs=1e-12)
+    if question != "multiplicative":
+        assert vectors[seen].sum(axis=1) == pytest.approx(0, abs=1e-9)
+    for place in rng.permutation(seen)[:4]:
+        assert largest_on_piece(setting, targets.pieces[place], vectors[place]) <= bounds[place] + 1e-5
+
+
+def test_a_sharpened_contrast_earns_the_cost_of_the_best_response():
+    problem, counts = tent(11), np.arange(10.0, 21.0)
+    targets, contrasts = first_contrasts(problem.setting, problem.means)
+    contrasts.sharpen(AnalyticOracle(problem.setting), problem.means, counts)
+    earned = log_returns(targets.gaps, contrasts.payoffs(problem.means), contrasts.variances(1 / counts))
+    for place in np.flatnonzero(targets.arms == 5):
+        reply = sb.best_response(problem, counts, answer=5, against=int(targets.rivals[place]), oracle="cvxpy")
+        assert reply.cost / 1.05 <= earned[place] <= reply.cost * (1 + 1e-5)
+
+
+def test_a_return_has_mean_one_on_the_boundary():
+    nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+    returns = np.exp(log_returns(np.array(0.7), 0.5 * nodes, np.array(0.25)))
+    assert weights @ returns / weights.sum() == pytest.approx(1)
+
+
+@pytest.fixture
+def bets_on(problem, monkeypatch):
+    """A function from the rewards of a run's third batch to the accounts, shares and log-returns of its bets."""
+    learner, rng, bets = sb.Betting().start(problem.setting, 1e-9), np.random.default_rng(0), []
+    for batch in range(3):
+        learner.commit(arms := learner.propose(40))
+        if batch < 2:
+            learner.step_through(arms, rng.normal(problem.means[arms], problem.sigma[arms]))
+    monkeypatch.setattr(Ledger, "bet", lambda _, accounts, shares, logs: bets.append((*accounts, shares, logs)))
+
+    def play(rewards):
+        copy.deepcopy(learner).step_through(arms, rewards)
+        return bets.pop()
+
+    return play
+
+
+def test_a_batch_does_not_choose_its_own_bets(bets_on):
+    """With u, H, η and V fixed beforehand, a log-return is affine in the rewards."""
+    one, other = np.random.default_rng(1).normal(scale=3.0, size=(2, 40))
+    first, second, middle = bets_on(one), bets_on(other), bets_on((one + other) / 2)
+    np.testing.assert_array_equal(first[:3], second[:3])
+    assert abs(first[3] - second[3]).max() > 0.01
+    assert middle[3] == pytest.approx((first[3] + second[3]) / 2)
+
+
+def test_an_offset_on_a_batch_changes_its_returns_only_if_epsilon_is_multiplicative(problem, bets_on):
+    rewards = np.random.default_rng(1).normal(size=40)
+    unchanged = np.allclose(bets_on(rewards + 1000)[3], bets_on(rewards)[3], atol=1e-8)
+    assert unchanged == (problem.setting.pieces.theta == 1)
+
+
+@settings(max_examples=50, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6))
+def test_the_ledger_never_shows_more_than_the_budget_and_the_true_pieces_winnings(seed):
+    """Pieces 0 and 1 hold the means and piece 2 does not; all draw on one purse. Rows are forgotten now and then."""
+    rng, ledger, wealth = np.random.default_rng(seed), Ledger(4, 4, 1e-6), 1e-6
+    accounts = Accounts(np.arange(3), np.full(3, 3))
+    for _ in range(15):
+        shares, logs = rng.dirichlet(np.ones(4))[:3], rng.normal([-0.5, -0.5, 0.0], 1.0)
+        stakes = ledger.stakes(accounts, shares)
+        assert (stakes >= 0).all()
+        wealth += stakes[:2] @ np.expm1(logs[:2])
+        ledger.bet(accounts, shares, logs)
+        if rng.random() < 0.2:
+            ledger.forget(rng.integers(3, size=1))
+        assert 0 < ledger.purses[3] + ledger.winnings(np.arange(2))[:, 3].clip(min=0).sum() <= wealth * (1 + 1e-9)
+
+
+def test_fair_bets_by_many_pieces_on_one_purse_win_no_more_often_than_it_allows():
+    level, runs, rng, wins = 0.2, 400, np.random.default_rng(0), 0
+    for _ in range(runs):
+        ledger = Ledger(6, 6, level)
+        for turn in range(40):
+            accounts = Accounts(np.array([turn // 8]), np.array([5]))
+            ledger.bet(accounts, np.array([0.7]), rng.normal(-0.32, 0.8, 1))
+            if not ledger.standing(accounts).all():
+                wins += 1
+                break
+    assert wins > level * runs / 3
+    assert at_most_level(wins, runs, level)
+
+
+@pytest.mark.parametrize(
+    ("question", "smoothness", "piece", "share"),
+    [
+        (sb.EpsilonBest(0.2), None, sb.Piece("pair", 0, 1), 1.0),
+        (sb.EpsilonBest(0.2), 3.0, sb.Piece("pair", 0, 1), 1.0),
+        (sb.AllGood(0.2), 3.0, sb.Piece("level", 1), 0.5),
+        (sb.AllGood(0.1, multiplicative=True), None, sb.Piece("pair", 0, 1), 0.5),
+    ],
+)
+def test_a_piece_with_the_means_on_its_boundary_is_ruled_out_no_more_often_than_its_level(
+    question, smoothness, piece, share
+):
+    """False earlier data keep the strategy betting on the piece, and the truth is nature's best response to them."""
+    known = {} if smoothness is None else {"graph": PATH, "smoothness": smoothness}
+    believed = sb.Problem([4.0, 3.0, 2.0, 1.0], question, sigma=2.0, **known)
+    setting, delta, runs, arms = believed.setting, 0.5, 100, np.repeat(np.arange(4), 10)
+    identity = np.array([setting.identify(piece)])
+    truth, gamma, _ = AnalyticOracle(setting).at(believed.means, np.ones(4)).respond(identity).witness(0)
+    assert (gamma > 0) == (smoothness is not None)
+    assert setting.pieces.depth(identity[0], truth) == pytest.approx(0, abs=1e-9)
+    row, column = (4, piece.arm) if piece.kind == "level" else (piece.arm, piece.rival)
+
+    misled, rng, wins = sb.Betting().start(setting, delta), np.random.default_rng(0), 0
+    misled.recall(np.tile(arms, 1000), np.tile(believed.means[arms], 1000))
+    for _ in range(runs):
+        learner = copy.deepcopy(misled)
+        for _ in range(8):
+            learner.commit(arms)
+            learner.step_through(arms, rng.normal(truth[arms], 2.0))
+        wins += learner._goal.ledger.winnings(row)[column] == np.inf
+    assert wins > 0
+    assert at_most_level(wins, runs, share * delta)
+
+
+def test_the_alarm_rings_no_more_often_than_its_level_when_the_bound_is_tight():
+    problem, level, runs, rng, rings = tent(5), 0.2, 200, np.random.default_rng(0), 0
+    counts = np.full(5, 12.0)
+    for _ in range(runs):
+        alarm = Alarm(AnalyticOracle(problem.setting), level)
+        for _ in range(10):
+            alarm.bet(2 * problem.means, counts, rng.normal(problem.means, counts**-0.5), 1 / counts)
+        rings += alarm.ringing
+    assert rings > 0
+    assert at_most_level(rings, runs, level)
+
+
+def test_the_allocation_is_near_the_optimum_of_its_convex_program():
+    problem = sb.Problem([0.9, 0.2, 0.7, 0.0, 0.5], sb.AllGood(0.3), sigma=[1.0, 2.0, 0.5, 1.0, 3.0])
+    targets, contrasts = first_contrasts(problem.setting, problem.means)
+    precisions, variances = 1 / targets.gaps**2, problem.setting.variances
+    counts = cp.Variable(5)
+    enough = coefficients(contrasts, 5)[0] ** 2 * variances @ cp.inv_pos(counts) <= 1 / precisions
+    least = cp.Problem(cp.Minimize(cp.sum(counts)), [enough]).solve(solver=cp.CLARABEL)
+    assert 0.9 * least <= pulls_needed(contrasts, precisions, variances).sum() <= least * (1 + 1e-6)
