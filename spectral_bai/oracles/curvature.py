@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from spectral_bai.arrays import Indices, Matrix, Vector
 from spectral_bai.oracles.pencil import Pencil
 
+_EXACT_SIZE = 400_000
+"""Up to so many pieces × K², the sum itself is quicker than its interpolation."""
 _RATIO = 2.5
 """Between neighbouring nodes. Each of the two interpolations then falls short by at most 5%."""
 _BAND = 96
@@ -15,9 +17,16 @@ _BAND = 96
 
 
 def curvature(pencil: Pencil, gamma: Vector, shifts: Matrix, normals: Matrix, owners: Indices) -> Matrix:
-    """Σ_p diag(r_p) P_p diag(r_p), with P_p = (Ω + 2γ_p L)⁻¹ − Σ (Vn)(Vn)ᵀ over the `normals` n that p owns.
+    """Σ_p diag(r_p) P_p diag(r_p), with P_p = (Ω + 2γ_p L)⁻¹ − Σ (Vn)(Vn)ᵀ over the `normals` n that p owns."""
+    if shifts.size * len(pencil.a) > _EXACT_SIZE:
+        return _interpolated(pencil, gamma, shifts, normals, owners)
+    bends = (normals @ pencil.modes.T) * shifts[owners]
+    roots = (np.sqrt(pencil.h(gamma))[:, :, None] * pencil.modes.T * shifts[:, None, :]).reshape(-1, len(pencil.a))
+    return np.asarray(roots.T @ roots - bends.T @ bends)
 
-    With x_k = a_k/(2s_k), the first term is
+
+def _interpolated(pencil: Pencil, gamma: Vector, shifts: Matrix, normals: Matrix, owners: Indices) -> Matrix:
+    """With x_k = a_k/(2s_k), the first term of `curvature` is
 
         Σ_p Σ_k  x_k/(x_k + γ_p) · (r_p r_pᵀ) ∘ (v_k v_kᵀ/a_k).
 

@@ -13,6 +13,7 @@ from spectral_bai.oracles.matrices import dense
 Solver = Callable[[Vector], Vector]
 _LONG_ROW = 100
 """A row of F with more entries would fill too much of a sparse FᵀF."""
+_SYMMETRIC: Any = {"SymmetricMode": True}
 
 
 def factorised(factor: Any, rest: Matrix | float, diagonal: Vector) -> Solver | None:
@@ -40,7 +41,13 @@ def _sparse_solver(factor: Any, diagonal: Vector) -> Solver:
     if is_long.any():
         matrix = sparse.block_array([[matrix, long.T], [long, -sparse.eye_array(long.shape[0])]])
     matrix = sparse.csc_array(matrix)
-    # Most arms touch only a few hubs, so taking the least connected first leaves little fill.
-    order = np.argsort(np.diff(matrix.indptr), kind="stable")
-    lu, back = splu(matrix[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0.0), np.argsort(order)[:size]
+    # Minimum degree leaves little fill but is slow to find among hubs, so they are left out of the search and go last.
+    degrees = np.diff(matrix.indptr)
+    order = np.flatnonzero(degrees <= _LONG_ROW)
+    hubs = np.argsort(degrees, kind="stable")[len(order) :]
+    lu = splu(matrix[order][:, order], permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=_SYMMETRIC)
+    if len(hubs):
+        order = np.append(order[np.argsort(lu.perm_c)], hubs)
+        lu = splu(matrix[order][:, order], permc_spec="NATURAL", diag_pivot_thresh=0.0, options=_SYMMETRIC)
+    back = np.argsort(order)[:size]
     return lambda right: np.asarray(lu.solve(np.append(right, np.zeros(long.shape[0]))[order])[back])

@@ -25,7 +25,7 @@ def play(game: Game, method: Method, weights: Vector) -> Iterator[tuple[Step, fl
         return
     if len(alive) < len(replies.pieces):
         replies = nature.respond(replies.pieces[alive])
-    lower, next_pricing = 0.0, 0.1
+    lower, lower_at_restart, next_pricing = 0.0, 0.0, 0.1
     while True:
         for number, step in enumerate(method.steps(game, weights, replies)):
             lower, upper = max(lower, step.lower), upper_bound(step.replies)
@@ -46,5 +46,8 @@ def play(game: Game, method: Method, weights: Vector) -> Iterator[tuple[Step, fl
         else:
             return
         violated = priced.pieces[priced.costs < step.replies.costs.min() * (1 + min(true_upper / upper - 1, 0.1))]
-        weights, replies = step.weights, nature.respond(np.union1d(step.replies.pieces, violated))
+        # Stale pieces slow every step. They go only after progress, so that the loop cannot cycle.
+        room = 3 * len(weights) if lower > lower_at_restart else None
+        kept, lower_at_restart = step.replies.pieces[np.argsort(step.replies.costs)[:room]], lower
+        weights, replies = step.weights, nature.respond(np.union1d(kept, violated))
         next_pricing = min(true_upper / upper - 1, 1.0) / 20

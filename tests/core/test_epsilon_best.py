@@ -167,6 +167,13 @@ def test_a_transferred_bound_never_exceeds_the_answers_time(seed):
             assert Transfer(problem, played[-1].step).lower_bound(claims) <= time_of(problem, answer=claims.answer)
 
 
+def test_newton_finishes_where_the_game_is_nearly_flat():
+    two_edges = np.kron(np.eye(2), [[0, 1], [1, 0]])
+    problem = sb.Problem([0.3, 0.2, 0, 0.1], sb.EpsilonBest(0.5), graph=two_edges, smoothness=0.05)
+    by_cone = time_of(problem, answer=2, method=sb.ConeProgram())
+    assert time_of(problem, answer=2, rtol=1e-9, max_iterations=30) == pytest.approx(by_cone, rel=1e-6)
+
+
 def test_most_candidates_cost_no_oracle_call():
     problem, played = plane(150, 3, sb.EpsilonBest(0.2)), []
     sb.solve(problem, progress=played.append)

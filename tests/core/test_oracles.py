@@ -126,6 +126,8 @@ def test_the_curvature_is_the_gradients_derivative(question, graph, monkeypatch)
         factor, rest = at.curvature(mixture)
         return (factor.T @ factor + rest) @ direction
 
+    assert predicted() == pytest.approx(change, abs=1e-5 * abs(change).max())
+    monkeypatch.setattr("spectral_bai.oracles.curvature._EXACT_SIZE", 0)
     assert predicted() == pytest.approx(change, abs=0.15 * abs(change).max())
     monkeypatch.setattr("spectral_bai.oracles.curvature._RATIO", 1.01)
     assert predicted() == pytest.approx(change, abs=1e-3 * abs(change).max())
