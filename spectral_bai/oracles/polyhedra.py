@@ -54,7 +54,7 @@ class Rows:
             return nu @ self.given.rows
         pull = np.full(self.catalogue.size, nu.sum())
         pull[self.rivals] = -self.catalogue.theta * nu
-        return self.catalogue.sign * pull
+        return np.asarray(self.catalogue.sign * pull)
 
 
 class Minimiser(NamedTuple):

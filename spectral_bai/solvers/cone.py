@@ -72,7 +72,7 @@ def _solve(game: Game, weights: Vector, replies: Replies, tolerance: float) -> t
         y = cp.Variable((count, len(graph.weights)))
         x = x + y @ (incidence / unit)
         radius = math.sqrt(setting.smoothness) / unit
-        gains = gains + y @ (graph.incidence @ graph.centred(means) / unit) - radius * cp.norm(y, 2, axis=1)
+        gains = gains + y @ (graph.incidence @ (graph.centred(means) / unit)) - radius * cp.norm(y, 2, axis=1)
     # x² ≤ 2 w · toll, for every piece and arm
     flat_w, flat_tolls = w[np.tile(np.arange(size), count)], cp.vec(tolls, order="C")
     cones = cp.SOC(flat_w + flat_tolls, cp.vstack([math.sqrt(2) * cp.vec(x, order="C"), flat_w - flat_tolls]))
