@@ -16,8 +16,10 @@ def rows(data: Path | None) -> Iterator[Row]:
     rng = np.random.default_rng(11)
     for arms in (10, 1000, 10_000, 100_000):
         yield _timed(f"all good arms, K = {arms:,} random means", sb.Problem(rng.random(arms), sb.AllGood(0.2)))
-    yield _timed("all good arms, K = 1000, every arm good", sb.Problem(rng.random(1000), sb.AllGood(1.5)))
-    yield _timed("all good arms, the slides' Experiment 2, K = 1000", sb.examples.slides(1000))
+    for arms in (1000, 10_000):
+        yield _timed(f"all good arms, K = {arms:,}, every arm good", sb.Problem(rng.random(arms), sb.AllGood(1.5)))
+        yield _timed(f"all good arms, the slides' Experiment 2, K = {arms:,}", sb.examples.slides(arms))
+    yield _timed("all good arms, K = 1,000 with two distinct means", sb.Problem([0, 1] * 500, sb.AllGood(0.5)))
     for arms in (30, 300):
         yield _timed(f"all good arms with a graph, K = {arms}", plane(arms, 11, sb.AllGood(0.2)))
     for arms in (6, 12):

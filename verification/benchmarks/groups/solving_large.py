@@ -1,4 +1,4 @@
-"""Three thousand arms on a graph. It takes about ten minutes."""
+"""Three thousand arms on a graph. It takes about five minutes."""
 
 from collections.abc import Iterator
 from pathlib import Path
