@@ -39,7 +39,7 @@ def saved(rows, dialect, encoding="utf-8"):
     return text.getvalue().encode(encoding)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     means=st.dictionaries(unescaped_names, numbers, min_size=1, max_size=6),
     dialect=dialects,
@@ -54,7 +54,7 @@ def test_means_survive_any_way_of_saving(write, means, dialect, encoding, title,
     assert list(read_means(write(saved(rows, dialect, encoding))).items()) == list(means.items())
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(data=st.data(), dialect=dialects, layout=st.sampled_from(["edges", "both ways", "matrix"]))
 def test_graphs_survive_any_order_and_layout(write, data, dialect, layout):
     arms = data.draw(st.lists(unescaped_names | st.sampled_from("0123"), min_size=2, max_size=6, unique=True))

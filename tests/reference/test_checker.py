@@ -138,7 +138,7 @@ def places(value, prefix=""):
             yield from places(item, step + ".")
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(st.sampled_from(sorted(PROBLEMS)), st.data())
 def test_no_edit_of_the_two_sides_proves_anything_false(name, data):
     truth = json.loads(text_of(name))

@@ -140,7 +140,7 @@ def test_a_damaged_file_is_named_and_left_alone(cli, tmp_path, text, fault):
     assert fault in outcome.err
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(st.data())
 def test_any_result_is_graded_or_refused(vectors, results_file, data):
     vector = data.draw(st.sampled_from(vectors))

@@ -12,6 +12,8 @@ from scipy.optimize import brentq
 
 import spectral_bai as sb
 
+_RESPONSES = {}  # most mistakes leave most responses as they were
+
 
 class Bandit:
     def __init__(self, problem, mistakes=(), means=None):
@@ -34,7 +36,7 @@ class Bandit:
         """λ(γ) at the γ where it becomes smooth enough; None if it never does."""
 
         def excess(gamma):
-            steps = model(gamma)[:, None] - model(gamma)
+            steps = (values := model(gamma))[:, None] - values
             return (self.adjacency * steps**2).sum() / 2 - self.radius
 
         if excess(0) <= 0:
@@ -65,9 +67,13 @@ class Bandit:
         if j is None:
             return min((self.respond(weights, i, j) for j in range(self.size) if j != i), key=lambda reply: reply[0])
         w = np.asarray(weights) / self.variances
-        model = self.smoothed(w, self.laplacian)
-        if model is None or model[j] - model[i] < self.epsilon or "ForcedEquality" in self.mistakes:
-            model = self.lemma_6(w, i, j)
+        slips = frozenset(self.mistakes) & {"Lemma6Sign", "Lemma6Index", "ForcedEquality"}
+        key = w.tobytes(), self.mu.tobytes(), self.adjacency.tobytes(), self.radius, self.epsilon, i, j, slips
+        if key not in _RESPONSES:
+            model = self.smoothed(w, self.laplacian)
+            slack = model is not None and model[j] - model[i] >= self.epsilon and "ForcedEquality" not in slips
+            _RESPONSES[key] = model if slack else self.lemma_6(w, i, j)
+        model = _RESPONSES[key]
         return (math.inf, None) if model is None else (w @ (model - self.mu) ** 2 / 2, model)
 
     def theorem_2(self, i):

@@ -65,10 +65,10 @@ def forced_exploration(rng: Generator, effort: int) -> Iterator[Comparison]:
 
 @claim("Paper, Eq. (8)", tolerance=0.1, by="simulation")
 def sampling_rule(rng: Generator, effort: int) -> Iterator[Comparison]:
-    """Tracking makes N(t)/t optimal: after 10⁶ samples, its time is near T*."""
+    """Tracking makes N(t)/t optimal: after 10⁷ samples, its time is near T*."""
     problem = sb.examples.paper(0.15)
     for _ in range(effort):
-        achieved = 1 / cases.by_cvxpy(problem, tracked_shares(problem, 10**6, rng)).cost
+        achieved = 1 / cases.by_cvxpy(problem, tracked_shares(problem, 10**7, rng)).cost
         yield Comparison(sb.solve(problem).characteristic_time, achieved, cases.describe(problem))
 
 
