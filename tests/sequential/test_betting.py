@@ -173,3 +173,11 @@ def test_the_evidence_reaches_its_threshold_only_with_the_verdict():
     *before, last = (learner.evidence()["betting"] for learner in experiment.replay() if learner.seen.total)
     assert all(statistic < threshold for statistic, threshold in before)
     assert last == pytest.approx((np.log(20), np.log(20)))
+
+
+def test_an_unlucky_first_result_does_not_starve_the_best_arm():
+    problem, rng = sb.Problem([0.0] * 10 + [0.4], sb.EpsilonBest(0.05)), np.random.default_rng(0)
+    experiment = experiment_on(problem, budget=5000)
+    for arm in experiment.ask():
+        experiment.tell(arm, -3.5 if arm == 10 else rng.normal())
+    assert finish(experiment, problem, rng).answer == 10

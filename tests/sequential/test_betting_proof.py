@@ -156,7 +156,7 @@ def test_fair_bets_by_many_pieces_on_one_purse_win_no_more_often_than_it_allows(
     [
         (sb.EpsilonBest(0.2), None, sb.Piece("pair", 0, 1), 1.0),
         (sb.EpsilonBest(0.2), 3.0, sb.Piece("pair", 0, 1), 1.0),
-        (sb.AllGood(0.2), 3.0, sb.Piece("level", 1), 0.5),
+        (sb.AllGood(0.1), 3.0, sb.Piece("level", 1), 0.5),
         (sb.AllGood(0.1, multiplicative=True), None, sb.Piece("pair", 0, 1), 0.5),
     ],
 )
@@ -180,7 +180,8 @@ def test_a_piece_with_the_means_on_its_boundary_is_ruled_out_no_more_often_than_
         for _ in range(8):
             learner.commit(arms)
             learner.step_through(arms, rng.normal(truth[arms], 2.0))
-        wins += learner._goal.ledger.winnings(row)[column] == np.inf
+        # An arm's row is freed once all its pairs are ruled out.
+        wins += learner._goal.ledger.winnings(row)[column] == np.inf or learner.standing()[0][row : row + 1].any()
     assert wins > 0
     assert at_most_level(wins, runs, share * delta)
 

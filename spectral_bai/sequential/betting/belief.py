@@ -14,6 +14,8 @@ from spectral_bai.model.setting import Setting
 
 ORDERS = (0.0, 1.0, 2.0)
 """The exponents α: unrelated arms, a Brownian signal, and one with a slope."""
+ODDS = (3.0, 1.0, 1.0)
+"""Their prior odds. A graph has to earn its say, so that one which fits badly costs little."""
 SHIFTED = 4.0
 """The number of standard errors past which a batch is taken to have an offset of its own."""
 LARGEST_STEP = 3.0
@@ -85,8 +87,9 @@ class Estimator:
         growth = np.clip(1 + score / np.maximum(fit.information, 1e-9), 1 / LARGEST_STEP, LARGEST_STEP)
         # τ is kept above the least gap that the data could resolve, and low enough that E μᵀLμ ≤ R.
         self._scales = np.minimum(np.maximum(self._scales * growth, 4 / (1 / noise).sum()), self._ceilings)
-        # An arm is shrunk less if it is further from its prediction than the furthest of K would be by chance.
-        trust = noise / (1 + np.maximum(pulls / sharpness * pulls - max(2 * np.log(len(data)), 4.0), 0.0))
+        # An arm is shrunk less if its squared z-score exceeds about the largest that chance gives K arms.
+        by_chance = max(2 * np.log(len(data) / 2), 3.0)
+        trust = noise / (1 + np.maximum(pulls / sharpness * pulls - by_chance, 0.0))
         variances = noise * np.maximum(1 - fit.weights @ (trust * sharpness), 1e-6)
         return Belief(centre + data - fit.weights @ (trust * pulls), variances)
 
@@ -108,7 +111,7 @@ class Estimator:
         whitened = (inverses * np.outer(np.sqrt(noise), np.sqrt(noise))).reshape(len(shapes), -1)
         information = len(data) - 1 - 2 * sharpness @ noise + np.vecdot(whitened, whitened)
         evidence = -0.5 * (pulls @ data + np.linalg.slogdet(covariances)[1] + np.log(totals))
-        weights = np.exp(evidence - evidence.max())
+        weights = np.array(ODDS) * np.exp(evidence - evidence.max())
         return _Fit(pulls, np.maximum(sharpness, 1e-300), information, weights / weights.sum())
 
 

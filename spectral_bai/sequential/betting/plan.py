@@ -20,6 +20,8 @@ DOUBT = 0.4
 """Batches are allocated as if each gap were this many standard deviations smaller, so no arm is written off early."""
 LEAST_AIM = 1.5
 """Batches are allocated as if no gap were below this many times ε."""
+STARVED = 3.0
+"""After t samples, an arm is starved if it has under √(t/K) pulls divided by this."""
 
 
 class History(NamedTuple):
@@ -57,7 +59,7 @@ class Plan:
         self._contrasts = self._likely_contrasts(last)
         pulls = self._pulls(DOUBT)
         self.remaining = float(pulls.sum())
-        self.weights = pulls / self.remaining
+        self.weights = _exploring(pulls / self.remaining, last.counts)
         if self.suspicious:
             testing = setting.sigma * abs(belief.means - self.means) / belief.variances
             self.weights += (testing / testing.sum() - self.weights) / 2
@@ -107,3 +109,10 @@ class Plan:
         least = max(LEAST_AIM * self._goal.least_gap, self._resolution)
         aims = np.maximum(self._leading.gaps - doubt * self._leading.spreads, least)
         return pulls_needed(self._contrasts, 2 * self._lacking / aims**2, self._setting.variances)
+
+
+def _exploring(weights: Vector, counts: Vector) -> Vector:
+    """Give each starved arm a share of at least 1/√(tK), so that one unlucky result cannot write off the best arm."""
+    typical = np.sqrt(max(counts.mean(), 1.0))
+    weights = np.maximum(weights, (STARVED * counts < typical) / (typical * len(counts)))
+    return np.asarray(weights / weights.sum())

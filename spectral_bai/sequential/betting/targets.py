@@ -41,7 +41,7 @@ class Targets(NamedTuple):
 
     def chosen(self, kept: Mask) -> "Targets":
         """Some of these targets."""
-        return self._make([self.accounts.chosen(kept), *(values[kept] for values in self[1:])])
+        return Targets._make([self.accounts.chosen(kept), *(values[kept] for values in self[1:])])
 
 
 class Goal(ABC):

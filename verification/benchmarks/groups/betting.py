@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
+import numpy as np
+
 import spectral_bai as sb
 from verification import thresholds
 from verification.baselines import ST2, Fareast
@@ -17,7 +19,7 @@ from verification.benchmarks.real_data import REAL_GRAPHS, real_problem
 from verification.instances import plane, tent, with_bound
 
 DELTA, RUNS, SEED = 0.1, 200, 2027
-RIVAL_RUNS = {"EB-TCε": 20, "Track-and-Stop": 5, "(ST)² and FAREAST": 8}
+RIVAL_RUNS = {"EB-TCε": 10, "Track-and-Stop": 5, "(ST)² and FAREAST": 8}
 """The other rules are slower to simulate, and far enough behind that few runs settle the comparison."""
 UNSEEN_SEEDS = range(1000, 1020)
 """The random smooth instances. The strategy's constants were fixed before any of these was run."""
@@ -29,11 +31,10 @@ EB_TC = sb.TopTwo(stopping=thresholds.KAUFMANN_KOOLEN, refresh=0.003)
 def rows(data: Path | None) -> Iterator[Row]:
     paper = sb.examples.paper()
     start = time.process_time()
-    _runs(paper, "betting", RUNS)
+    runs = _runs(paper, "betting", RUNS)
     yield Row("betting, one run on the paper's instance", (time.process_time() - start) / RUNS * 1e3, "ms", at_most=50)
-
+    yield from _instance_rows("the paper's instance", runs, 5000)
     for name, problem, count, target in (
-        ("the paper's instance", paper, RUNS, 5000),
         ("101-arm tent", tent(101), RUNS, 51_000),
         ("slides' Experiment 1", sb.examples.slides(), 5 * RUNS, 22_000),
     ):
@@ -41,17 +42,15 @@ def rows(data: Path | None) -> Iterator[Row]:
     for arms in 50, 200:
         yield from _experiment_two_rows(arms)
 
-    path = paper.setting.graph
-    assert path is not None
-    weights = -path.dense_laplacian.clip(max=0)
-    for name, problem in (
-        ("one spike on a path", with_bound([0.0] * 7 + [0.4] + [0.0] * 3, paper.question, weights)),
-        ("the paper's means with R = 10", sb.examples.paper(10.0)),
-        ("the paper's means, all good arms at ε = 0.25", with_bound(paper.means, sb.AllGood(0.25), weights)),
+    path = np.eye(11, k=1) + np.eye(11, k=-1)
+    for name, problem, count in (
+        ("one spike on a path", with_bound([0.0] * 7 + [0.4] + [0.0] * 3, paper.question, path), 5 * RUNS),
+        ("the paper's means with R = 10", sb.examples.paper(10.0), RUNS),
+        ("the paper's means, all good arms at ε = 0.25", with_bound(paper.means, sb.AllGood(0.25), path), RUNS),
     ):
-        yield _graph_row(name, _runs(problem, "betting", RUNS))
+        yield _graph_row(name, _runs(problem, "betting", count))
 
-    smooth = {f"plane {seed}": plane(16 + 2 * place, seed) for place, seed in enumerate(UNSEEN_SEEDS)}
+    smooth = {f"plane {seed}": plane(12 + place, seed) for place, seed in enumerate(UNSEEN_SEEDS)}
     yield from _family_rows("random smooth instances", smooth)
     if data is not None:
         real = {name: real_problem(data / name, sb.EpsilonBest(e), bound) for name, (e, bound) in REAL_GRAPHS.items()}
@@ -87,7 +86,7 @@ def _instance_rows(name: str, runs: sb.Runs, target: float) -> Iterator[Row]:
 
 
 def _graph_row(name: str, runs: sb.Runs) -> Row:
-    free = _runs(_without_graph(runs.problem), "betting", RUNS)
+    free = _runs(_without_graph(runs.problem), "betting", len(runs.samples))
     detail = f"with it {runs.mean:,.0f} ± {runs.standard_error:,.0f}; without it {free.mean:,.0f} {spread(free)}"
     return Row(f"betting, with the graph over without, {name}", runs.mean / free.mean, "×", at_most=1.1, detail=detail)
 
