@@ -23,7 +23,7 @@ def theorem_2(means: Vector, epsilon: float, i: int, *, squared: bool = False, p
         return np.asarray(1 / ((1 + 1 / c) * ratios - 1))
 
     largest = 1 / (2 / ratios.min() - 1)  # here the largest x_j is 1, and no pole has been passed
-    c = brentq(lambda c: x(c) @ x(c) - 1, 1e-9 * largest, (1 + 1e-12) * largest, xtol=1e-300)
+    c = brentq(lambda c: float(x(c) @ x(c)) - 1, 1e-9 * largest, (1 + 1e-12) * largest, xtol=1e-300)
     return np.insert(x(c), i, 1.0) / (1 + float(x(c).sum()))
 
 

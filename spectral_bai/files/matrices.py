@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from spectral_bai.arrays import Matrix
 from spectral_bai.errors import InvalidInput
 from spectral_bai.files.decimals import is_number, parse_numbers

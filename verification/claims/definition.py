@@ -23,7 +23,8 @@ def characteristic_time(problem: sb.Problem, arm: int | None = None) -> float:
     """T*, by the paper's Eq. (2) or the slides' (*); for a given ε-good `arm`, the paper's Tⁱ."""
     question, means = problem.question, problem.means
     if isinstance(question, sb.EpsilonBest) and arm is None:
-        return min(characteristic_time(problem, i) for i in np.flatnonzero(means >= means.max() - question.epsilon))
+        good = np.flatnonzero(means >= means.max() - question.epsilon).tolist()
+        return min(characteristic_time(problem, i) for i in good)
     loads, unit, constraints = _mixed_divergences(problem, _alternatives(problem, arm))
     return 1 / (unit * optimum(cp.max(loads), constraints))  # by the minimax theorem, the learner may move last
 

@@ -19,7 +19,8 @@ def _theorem_2(problem: sb.Problem, i: int, *, squared: bool, pivot: int | None 
     """The time that the theorem's weights achieve, beside the least time that any weights do."""
     means, epsilon = problem.means, cases.epsilon_of(problem)
     weights = as_printed.theorem_2(means, epsilon, i, squared=squared, pivot=pivot)
-    costs = [weights @ as_printed.corollary_1(means, weights, epsilon, i, j) for j in range(len(means)) if j != i]
+    rivals = [j for j in range(len(means)) if j != i]
+    costs = [float(weights @ as_printed.corollary_1(means, weights, epsilon, i, j)) for j in rivals]
     return Comparison(1 / min(costs), definition.characteristic_time(problem, i), f"{cases.describe(problem)}, i = {i}")
 
 

@@ -39,7 +39,7 @@ def lemma_5(rng: Generator, effort: int) -> Iterator[Comparison]:
     """For ω > 0: if Lemma 3's response is too rough, the best response has λᵀLλ = R."""
     for duel in _constrained(rng, 10 * effort):
         if (model := duel.by_cvxpy().alternative) is not None:
-            yield Comparison(duel.problem.smoothness, model @ cases.laplacian(duel.problem) @ model, str(duel))
+            yield Comparison(duel.problem.smoothness, float(model @ cases.laplacian(duel.problem) @ model), str(duel))
 
 
 @claim("Paper, Lemma 5", tolerance=1e-5, wrong=True)

@@ -1,5 +1,6 @@
 """What a new process costs: the import, the help, and whole `solve` commands."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,9 +16,13 @@ from verification.benchmarks.measure import Row, seconds
 from verification.instances import plane
 
 
-def _process(*arguments: object, budget: float = 2.0) -> float:
+def _process(folder: Path, *arguments: object, budget: float = 2.0) -> float:
+    """The time of a Python process, with its bytecode cached in `folder` as an installation has it cached."""
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, *map(str, arguments)]
-    return seconds(partial(subprocess.run, command, check=True, capture_output=True), budget)
+    run = partial(subprocess.run, command, check=True, capture_output=True, env=environment)
+    run()
+    return seconds(run, budget)
 
 
 def _plane_files(folder: Path, arms: int) -> list[object]:
@@ -30,21 +35,19 @@ def _plane_files(folder: Path, arms: int) -> list[object]:
 
 
 def rows(data: Path | None) -> Iterator[Row]:
-    floor = _process("-c", "import scipy.linalg, scipy.sparse", budget=4)
-    for work, arguments in [
-        ("`import spectral_bai`", ["-c", "import spectral_bai"]),
-        ("`spectral-bai --help`", ["-m", "spectral_bai", "--help"]),
-    ]:
-        time = _process(*arguments, budget=4)
-        detail = f"{1e3 * time:.0f} ms against {1e3 * floor:.0f} ms"
-        yield Row(
-            f"{work}, over importing scipy.linalg and scipy.sparse", time / floor, "×", at_most=1.5, detail=detail
-        )
     with tempfile.TemporaryDirectory() as folder:
+        process = partial(_process, Path(folder))
+        floor = process("-c", "import scipy.linalg, scipy.sparse", budget=4)
+        for work, arguments in [
+            ("`import spectral_bai`", ["-c", "import spectral_bai"]),
+            ("`spectral-bai --help`", ["-m", "spectral_bai", "--help"]),
+        ]:
+            time = process(*arguments, budget=4)
+            detail = f"{1e3 * time:.0f} ms against {1e3 * floor:.0f} ms"
+            yield Row(f"{work}, over importing scipy.linalg and scipy.sparse", time / floor, "×", 1.5, detail=detail)
         for arms in (11, 100, 1000):
             command = ["-m", "spectral_bai", "solve", *_plane_files(Path(folder), arms), "--epsilon", 0.05]
-            alone = _process(*command, "--no-cross-check")
-            detail = f"{alone:.2f} s with --no-cross-check"
+            detail = f"{process(*command, '--no-cross-check'):.2f} s with --no-cross-check"
             yield Row(
-                f"`spectral-bai solve` from files, K = {arms:,} on a graph", _process(*command), "s", detail=detail
+                f"`spectral-bai solve` from files, K = {arms:,} on a graph", process(*command), "s", detail=detail
             )
