@@ -181,3 +181,17 @@ def test_an_unlucky_first_result_does_not_starve_the_best_arm():
     for arm in experiment.ask():
         experiment.tell(arm, -3.5 if arm == 10 else rng.normal())
     assert finish(experiment, problem, rng).answer == 10
+
+
+@pytest.mark.parametrize("sizes", [[1], [1, 1, 1, 1, 2, 7]])
+def test_workers_ask_as_they_come_free_and_lose_some_pulls(sizes):
+    problem, rng = sb.Problem([0.0, 0.5, 1.0, 0.2], sb.EpsilonBest(0.1)), np.random.default_rng(0)
+    experiment = experiment_on(problem, budget=2000)
+    while experiment.status == "running":
+        if len(experiment.pending) < 5:
+            experiment.ask_pulls(int(rng.choice(sizes)))
+        pull = experiment.pending[rng.integers(len(experiment.pending))]
+        experiment.tell_pulls(
+            [(pull.id, pull.arm, None if rng.random() < 0.1 else rng.normal(problem.means[pull.arm]))]
+        )
+    assert experiment.answer == 2

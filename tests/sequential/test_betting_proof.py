@@ -120,6 +120,26 @@ def test_an_offset_on_a_batch_changes_its_returns_only_if_epsilon_is_multiplicat
     assert unchanged == (problem.setting.pieces.theta == 1)
 
 
+@pytest.mark.parametrize("later_size", [1, 3, 50])
+def test_asking_for_a_batch_after_seeing_single_pulls_cannot_change_their_bet(later_size, monkeypatch):
+    """With rewards that depend on the arm alone, a bet changes only if its counts do."""
+
+    def bets_after(sizes):
+        means, bets = np.array([0.0, 0.3, 0.1]), []
+        learner = sb.Betting().start(sb.Problem(means, sb.EpsilonBest(0.1)).setting, 0.1)
+        monkeypatch.setattr(Ledger, "bet", lambda _, accounts, shares, logs: bets.append(logs))
+        for size in sizes:
+            learner.commit(arms := learner.propose(size))
+            learner.step_through(arms, means[arms])
+        return bets[4:]
+
+    opening = [60, 1, 1, 1]
+    assert not bets_after([*opening, 1, 1, 3])
+    planned = bets_after(opening + [1] * 200)[0]
+    assert len(planned)
+    assert bets_after([*opening, 1, 1] + [later_size] * (200 // later_size))[0] == pytest.approx(planned)
+
+
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(st.integers(0, 10**6))
 def test_the_ledger_never_shows_more_than_the_budget_and_the_true_pieces_winnings(seed):

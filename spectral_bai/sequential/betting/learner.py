@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from spectral_bai.sequential.betting.alarm import Alarm
 from spectral_bai.sequential.betting.belief import Estimator
 from spectral_bai.sequential.betting.contrasts import Contrasts, log_returns
 from spectral_bai.sequential.betting.plan import History, Plan
+from spectral_bai.sequential.betting.pool import Pool
 from spectral_bai.sequential.betting.targets import goal_for
 from spectral_bai.sequential.strategy import Learner, Status, Strategy, Tally, Verdict, apportioned, interleaved
 
@@ -22,6 +23,8 @@ ALARM_SHARE = 0.02
 PATIENCE = 2.0
 """While R is in doubt, an answer is held back until the run is this many times as long as it needed to be."""
 SMALLEST_BATCH = 8
+SINGLES = 3
+"""How many batches of one pull in a row open a pool. A stray one leaves the next plates as rounds of their own."""
 BRIDGE = 2
 """How many pulls of known arms go into a batch of new ones."""
 GROWTH = (0.04, 0.25)
@@ -45,17 +48,15 @@ class Betting(Strategy):
         return Bettor(setting, delta)
 
 
-@dataclass
-class Round:
+class Round(NamedTuple):
     """Rewards that are bet on together, and a plan that was fixed before any of them was asked for."""
 
     plan: Plan
     rewards: Tally
-    only_singles: bool = True
 
 
 class Bettor(Learner):
-    """A round is one batch, or the batches settled between two decisions. Batches of one pull are pooled."""
+    """A round is one batch, or batches whose results got mixed and are settled between two decisions, or a `Pool`."""
 
     def __init__(self, setting: Setting, delta: float) -> None:
         super().__init__(setting)
@@ -64,39 +65,44 @@ class Bettor(Learner):
         self._goal, self._alarm = goal_for(setting, delta - alarm_level), Alarm(self._oracle, alarm_level)
         self._history = History(np.zeros(size), np.full(size, 1 / size), np.zeros(size, dtype=np.bool_), None)
         self._plan = Plan(self._goal, self._oracle, self._estimator.belief, self._history)
-        self._pending: deque[tuple[Plan, bool]] = deque()
+        self._pending: deque[tuple[Plan, Indices]] = deque()
         self._settled: Round | None = None
-        self._pooled: Round | None = None
+        self._pool: Pool | None = None
+        self._singles = 0
         self._hints = Tally(size)
-        self._asked, self._owed = np.zeros(size), np.zeros(size)
+        self._asked, self._awaited, self._owed = np.zeros((3, size))
         self._delta, self._ready_at = delta, 0
 
     def propose(self, size: int | None) -> Indices:
-        """Each arm once; from then on, counts that track the plan's weights."""
+        """Each arm once; then what an open pool lacks; then counts that track the plan's weights."""
         self._take_hints()
-        fresh = np.flatnonzero(self._asked == 0)
-        size = size or len(fresh) or self._batch_size(self._plan)
-        if len(fresh) and self._asked.any() and size >= SMALLEST_BATCH:
+        first = np.flatnonzero(self._asked == 0)
+        size = size or len(first) or self._batch_size(self._asked.sum())
+        if len(first) and self._asked.any() and size >= SMALLEST_BATCH:
             # Arms in common with an earlier batch let the estimate tell this one's offset from its means.
-            fresh = np.insert(fresh, min(len(fresh), size - BRIDGE), np.resize(np.flatnonzero(self._asked), BRIDGE))
-        if (rest := size - len(fresh)) <= 0:
-            return fresh[:size]
+            first = np.insert(first, min(len(first), size - BRIDGE), np.resize(np.flatnonzero(self._asked), BRIDGE))
+        if self._pool is not None:
+            first = np.concatenate([first, self._pool.wanted(self._awaited)])
+        if (rest := size - len(first)) <= 0:
+            return first[:size]
         due = np.maximum(self._owed + self._plan.pulls_due(rest), 1e-12)
-        return np.concatenate([fresh, interleaved(apportioned(due, rest))])
+        return np.concatenate([first, interleaved(apportioned(due, rest))])
 
     def commit(self, arms: Indices) -> None:
         counts = np.bincount(arms, minlength=self.setting.size)
         if self._asked.all():
             self._owed = np.clip(self._owed + self._plan.pulls_due(len(arms)) - counts, -1.0, 1.0)
         self._asked += counts
-        self._pending.append((self._plan, len(arms) == 1))
+        self._awaited += counts
+        self._pending.append((self._plan, arms))
 
     def settle(self, arms: Indices, rewards: Vector) -> None:
         super().settle(arms, rewards)
-        plan, single = self._pending.popleft()
+        plan, asked = self._pending.popleft()
+        np.subtract.at(self._awaited, asked, 1.0)
+        self._singles = self._singles + 1 if len(asked) == 1 else 0
         self._settled = self._settled or Round(plan, Tally(self.setting.size))
         self._settled.rewards.add(arms, rewards)
-        self._settled.only_singles &= single
 
     def hint(self, arms: Indices, rewards: Vector) -> None:
         super().hint(arms, rewards)
@@ -107,8 +113,9 @@ class Bettor(Learner):
         self._take_hints()
 
     def decide(self) -> Verdict | None:
-        for complete in self._complete_rounds():
-            self._play(complete.plan, complete.rewards)
+        if (settled := self._settled) is not None:
+            self._settled = None
+            self._take(*settled)
         if self._alarm.ringing:
             return Verdict(Status.CONTRADICTED)
         if (claims := self._goal.certified()) is None:
@@ -135,34 +142,28 @@ class Bettor(Learner):
             return {}
         return {"betting": (math.log(self._plan.least_wealth() / self._delta), -math.log(self._delta))}
 
-    def _batch_size(self, plan: Plan) -> int:
-        total, (least, most) = self._asked.sum(), GROWTH
-        steady = min(max(FINISH * plan.remaining, least * total), most * total)
-        return int(max(steady, min(LEAP * plan.remaining, LONGEST_LEAP * total), SMALLEST_BATCH))
+    def _batch_size(self, total: float) -> int:
+        remaining, (least, most) = self._plan.remaining, GROWTH
+        steady = min(max(FINISH * remaining, least * total), most * total)
+        return int(max(steady, min(LEAP * remaining, LONGEST_LEAP * total), SMALLEST_BATCH))
 
-    def _complete_rounds(self) -> list[Round]:
-        """A single pull holds no contrast, so single pulls wait until they make up a batch, or a real one follows."""
-        settled, pooled, self._settled = self._settled, self._pooled, None
-        if settled is None:
-            return []
-        self._pooled = None
-        if not settled.only_singles:
-            return [settled] if pooled is None else [pooled, settled]
-        if pooled is not None:
-            settled.plan = pooled.plan
-            settled.rewards.counts += pooled.rewards.counts
-            settled.rewards.sums += pooled.rewards.sums
-            settled.rewards.total += pooled.rewards.total
-        if settled.rewards.total >= self._batch_size(settled.plan):
-            return [settled]
-        self._pooled = settled
-        return []
+    def _take(self, plan: Plan, rewards: Tally) -> None:
+        """Bet on these rewards, or pool them, and only then learn from them."""
+        if (pool := self._pool) is not None:
+            pool.add(rewards)
+            if pool.full:
+                self._pool = None
+                self._bet(pool.plan, pool.quota, pool.means)
+                self._learn(pool.results)
+        elif rewards.total:
+            self._bet(plan, rewards.counts, rewards.means)
+            self._learn(rewards)
+        if self._pool is None and self._singles >= SINGLES:
+            self._pool = Pool(self._plan, self._batch_size(self._history.counts.sum()))
 
-    def _play(self, plan: Plan, rewards: Tally) -> None:
-        """Settle the bets. Contrasts and stakes come from the plan and the real counts, never from the rewards."""
-        if not rewards.total:
-            return
-        counts, means, ledger = rewards.counts, rewards.means, self._goal.ledger
+    def _bet(self, plan: Plan, counts: Vector, means: Vector) -> None:
+        """Settle a round's bets. Contrasts and stakes come from the plan and the real counts, never from the means."""
+        ledger = self._goal.ledger
         noise = np.where(counts > 0, self.setting.variances / np.maximum(counts, 1.0), 0.0)
         if plan.suspicious:
             self._alarm.bet(plan.estimate, counts, means, noise)
@@ -173,11 +174,10 @@ class Bettor(Learner):
         returns = log_returns(plan.gaps(variances), contrasts.payoffs(means), variances)
         ledger.bet(plan.targets.accounts.chosen(live), plan.shares[live], returns[live])
         self._history = self._history._replace(weights=plan.weights, sampled=counts > 0, contrasts=contrasts)
-        self._learn(rewards)
 
     def _take_hints(self) -> None:
         """Hints wait while pulls are out, since one may have been prompted by rewards that are yet to be bet on."""
-        if self._hints.total and not (self._pending or self._settled or self._pooled):
+        if self._hints.total and not (self._pending or self._settled):
             self._learn(self._hints)
             self._hints = Tally(self.setting.size)
 

@@ -1,0 +1,42 @@
+"""A round for those who ask one pull at a time, since a single pull holds no contrast."""
+
+import numpy as np
+
+from spectral_bai.arrays import Indices, Vector
+from spectral_bai.sequential.betting.plan import Plan
+from spectral_bai.sequential.strategy import Tally, apportioned, interleaved
+
+
+class Pool:
+    """A bet on the next `quota` results of each arm, whichever batches bring them.
+
+    The quota is fixed first and must be filled. Someone who has seen part of the results could otherwise pick winners,
+    whether an unfinished pool were settled or dropped.
+    """
+
+    def __init__(self, plan: Plan, size: int) -> None:
+        self.plan, self.quota = plan, apportioned(plan.pulls_due(size), size).astype(np.float64)
+        self.results = Tally(len(self.quota))
+        """All that came in, within the quota or beyond it."""
+        self._lacking, self._sums = self.quota.copy(), np.zeros(len(self.quota))
+
+    @property
+    def full(self) -> bool:
+        return not self._lacking.any()
+
+    @property
+    def means(self) -> Vector:
+        """Of the results within the quota."""
+        return self._sums / np.maximum(self.quota, 1.0)
+
+    def wanted(self, pending: Vector) -> Indices:
+        """The pulls that would fill it, besides the pending ones."""
+        return interleaved(np.maximum(self._lacking - pending, 0.0).astype(np.int64))
+
+    def add(self, batch: Tally) -> None:
+        """A batch that overfills an arm gives its mean for each place left: the order of results may be biased."""
+        taken = np.minimum(batch.counts, self._lacking)
+        self._lacking -= taken
+        self._sums += taken * batch.means
+        self.results.counts += batch.counts
+        self.results.sums += batch.sums
