@@ -51,7 +51,7 @@ class PairTest:
         gaps = sides * self.pieces.pair_gaps(stretch.means, arms, rivals)
         gaps += stretch.reach[arms] + self.pieces.theta * stretch.reach[rivals]
         at_best = PairMargins(self, stretch.means, spreads, penalties).of_gaps(gaps, arms, rivals)
-        suspects = np.flatnonzero(at_best > -SLACK)
+        suspects = (at_best > -SLACK).nonzero()[0]
         if not len(suspects):
             return stretch.steps
         steps = min(stretch.steps, CELLS // len(suspects))

@@ -156,14 +156,14 @@ def batch_size_of(size: int | None) -> int | None:
 
 def interleaved(counts: Indices) -> Indices:
     """A batch with these counts, in an order whose every prefix has nearly the same proportions."""
-    arms = np.repeat(np.arange(len(counts)), counts)
-    ranks = np.arange(len(arms)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return arms[np.argsort((ranks + 0.5) / counts[arms], kind="stable")]
+    arms = np.arange(len(counts)).repeat(counts)
+    midpoints = np.arange(0.5, len(arms)) - (counts.cumsum() - counts)[arms]
+    return np.asarray(arms[(midpoints / counts[arms]).argsort(kind="stable")])
 
 
 def apportioned(shares: Vector, size: int) -> Indices:
     """Whole counts that sum to `size`, in proportion to non-negative `shares`, by largest remainders."""
     exact = shares * (size / shares.sum())
     counts: Indices = exact.astype(np.int64)
-    counts[np.argsort(counts - exact, kind="stable")[: size - counts.sum()]] += 1
+    counts[(counts - exact).argsort(kind="stable")[: size - counts.sum()]] += 1
     return counts

@@ -15,20 +15,21 @@ class Stretch:
     def __init__(self, tally: Tally, arms: Indices, rewards: Vector) -> None:
         self.size, self.steps = len(tally.counts), len(arms)
         start = tally.means
-        self._order = np.argsort(arms.astype(np.min_scalar_type(self.size)), kind="stable")  # a radix sort
+        self._order = arms.astype(np.min_scalar_type(self.size)).argsort(kind="stable")  # a radix sort
         grouped = arms[self._order]
         pulls = np.bincount(arms, minlength=self.size)
         self._firsts = (pulls.cumsum() - pulls)[grouped]
-        residuals = (rewards - start[arms])[self._order]
+        origins = start[arms]
+        residuals = (rewards - origins)[self._order]
         running = residuals.cumsum()
-        counts, drifts = np.empty((2, self.steps))
+        counts, drifts = np.empty(self.steps), np.empty(self.steps)
         counts[self._order] = tally.counts[grouped] + (np.arange(1, self.steps + 1) - self._firsts)
         drifts[self._order] = running - (running - residuals)[self._firsts]
         drifts /= counts
 
         self.arms: Indices = np.concatenate([np.arange(self.size), arms])
         self.counts: Vector = np.concatenate([tally.counts, counts])
-        self.means: Vector = np.concatenate([start, start[arms] + drifts])
+        self.means: Vector = np.concatenate([start, origins + drifts])
         self.last_counts: Vector = tally.counts + pulls
         self.reach: Vector = np.zeros(self.size)
         """How far each arm's mean strays from where it starts."""

@@ -23,25 +23,27 @@ class TopTwoShares(SamplingRule):
     def __init__(self, setting: Setting, rho: Vector) -> None:
         if isinstance(setting.question, Custom):
             raise NotApplicable("top-two sampling compares pairs of arms, so it cannot answer a Custom question")
-        self._setting, self._rho = setting, rho
+        self._setting, self._rho, self._explores = setting, rho, bool(rho.any())
 
     def shares(self, seen: Tally, asked: Vector, size: int) -> Vector:
         pieces, means = self._setting.pieces, seen.means
         if pieces.size == 1:
             return np.ones(1)
         arms, rivals = self._contests(means)
-        spreads = self._setting.variances * (asked + self._rho) / (asked * asked)
-        gains = 2 / asked - 1 / (asked + self._rho)  # the derivative of log Ñ in N
+        padded = asked + self._rho
+        spreads = self._setting.variances * padded / (asked * asked)
+        gains = 2 / asked - 1 / padded  # the derivative of log Ñ in N
         arm_spreads = spreads[arms]
         both = arm_spreads + pieces.theta**2 * spreads[rivals]
         split = arm_spreads / both
+        rest = 1 - split
         statistics = pieces.pair_gaps(means, arms, rivals) ** 2 / both
         # Noise alone moves Z by about 1 as the counts double, even where the gap seems to be 0.
-        growth_a_pull = (statistics + 0.5) * (split**2 * gains[arms] + (1 - split) ** 2 * gains[rivals])
-        if self._rho.any():
+        growth_a_pull = (statistics + 0.5) * (split**2 * gains[arms] + rest**2 * gains[rivals])
+        if self._explores:
             statistics += np.log(np.minimum(asked[arms], asked[rivals]))
-        pulls = _water_filling(statistics - statistics.min(), 1 / growth_a_pull, size)
-        shares = np.bincount(arms, pulls * split, pieces.size) + np.bincount(rivals, pulls * (1 - split), pieces.size)
+        pulls = water_filling(statistics - statistics.min(), 1 / growth_a_pull, size)
+        shares = np.bincount(arms, pulls * split, pieces.size) + np.bincount(rivals, pulls * rest, pieces.size)
         return np.asarray(shares / shares.sum(), dtype=np.float64)
 
     def _contests(self, means: Vector) -> tuple[Indices, Indices]:
@@ -51,7 +53,7 @@ class TopTwoShares(SamplingRule):
         leader = scores.argmax()
         challengers = others + (others >= leader)
         if not isinstance(self._setting.question, AllGood):
-            return np.full(len(others), leader), challengers
+            return leader.repeat(len(others)), challengers
         # Each arm against the best, and the worst good arm against each. No other pair has half the least Z of these.
         weakest = np.where(pieces.good_arms(means), scores, np.inf).argmin()
         rivals = others + (others >= weakest)
@@ -62,8 +64,8 @@ class TopTwoShares(SamplingRule):
         )
 
 
-def _water_filling(heights: Vector, widths: Vector, volume: float) -> Vector:
+def water_filling(heights: Vector, widths: Vector, volume: float) -> Vector:
     """The amounts width · (level − height)⁺ that sum to `volume`."""
-    order = np.argsort(heights)
+    order = heights.argsort()
     level = ((volume + (widths * heights)[order].cumsum()) / widths[order].cumsum()).min()
     return np.asarray(widths * np.maximum(level - heights, 0))

@@ -9,6 +9,7 @@ import spectral_bai as sb
 from spectral_bai.arrays import Vector
 from spectral_bai.model.setting import Setting
 from spectral_bai.sequential.strategy import Tally
+from spectral_bai.sequential.top_two import water_filling
 from spectral_bai.sequential.tracking import SamplingRule
 
 
@@ -30,6 +31,6 @@ class _Deficits(SamplingRule):
         lacking = np.maximum(math.sqrt(time) - len(asked) / 2 - asked, 0)
         if lacking.sum() < size:
             weights = sb.solve(sb.Problem.from_estimates(self._setting, seen.means), rtol=0.01).weights
-            deficits = np.maximum(time * (1 / len(asked) if weights is None else weights) - asked, 0)
-            lacking += (size - lacking.sum()) * deficits / deficits.sum()
+            deficits = time * (1 / len(asked) if weights is None else weights) - asked
+            lacking += water_filling(-deficits, np.ones(len(asked)), size - lacking.sum())
         return np.asarray(lacking / lacking.sum())
