@@ -41,7 +41,7 @@ def decode(data: bytes, path: PathLike, encoding: str | None = None) -> str:
     if data and (
         decoded.contains_replacement_characters or not re.match("utf|windows-1252", f"{decoded.original_encoding}")
     ):
-        raise InvalidInput(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: it is damaged, or needs --encoding")
+        raise InvalidInput(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; if it is a table, give --encoding")
     return decoded.unicode_markup if data and decoded.unicode_markup else ""
 
 
