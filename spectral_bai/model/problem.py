@@ -3,11 +3,16 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from spectral_bai.arrays import Vector, read_only
 from spectral_bai.errors import InvalidInput
 from spectral_bai.model.arms import Arms
 from spectral_bai.model.questions import Question
 from spectral_bai.model.setting import Setting
+
+_WIDEST = 1e30
+"""The greatest ratio between σ and a mean, ε or a gap. High powers of it must stay within floating point."""
 
 
 class Problem:
@@ -32,6 +37,7 @@ class Problem:
         self.means: Vector = read_only(arms.vector(means, "means"))
         self.setting = Setting(arms, question, graph=graph, smoothness=smoothness, sigma=sigma)
         self.estimated = estimated
+        _check_range(self.means, self.setting)
         question.check_means(self.means, arms, estimated=estimated)
         if not estimated and not self.setting.is_smooth(self.means):
             raise InvalidInput(
@@ -73,3 +79,14 @@ class Problem:
     def __repr__(self) -> str:
         graph = "" if self.setting.given_graph is None else f", smoothness={self.smoothness:g}"
         return f"Problem({self.setting.size} arms, {self.question!r}{graph})"
+
+
+def _check_range(means: Vector, setting: Setting) -> None:
+    pieces, (quietest, noisiest) = setting.pieces, setting.sigma_range
+    if (largest := max(abs(means).max(), pieces.margin)) > _WIDEST * quietest:
+        raise InvalidInput(f"a mean or ε of {largest:g} is over {_WIDEST:g} times σ, too much for floating point")
+    if pieces.margin < noisiest * 1e16 / _WIDEST and not pieces.polyhedra:  # a larger ε would round such a gap to 0
+        arms = np.arange(len(means))
+        gaps = abs(pieces.pair_sides(means, arms, pieces.best_rivals(means, arms)))
+        if (least := gaps.min(where=gaps > 0, initial=np.inf)) < noisiest / _WIDEST:
+            raise InvalidInput(f"a gap of {least:g} is under {1 / _WIDEST:g} times σ, too little for floating point")

@@ -30,7 +30,7 @@ class Setting:
         self.arms = arms
         self.question = question
         self.pieces = question.pieces(arms)
-        self.sigma = read_only(_sigma(sigma, arms))
+        self.sigma, self.sigma_range = _sigma(sigma, arms)
         self.variances = read_only(self.sigma * self.sigma)
         self.smoothness = _smoothness(smoothness, has_graph=graph is not None)
         self.given_graph: Graph | None = None if graph is None else as_graph(graph, arms)
@@ -68,7 +68,8 @@ class Setting:
         return self.graph is None or self.graph.is_smooth(means, self.smoothness)
 
 
-def _sigma(sigma: Any, arms: Arms) -> Vector:
+def _sigma(sigma: Any, arms: Arms) -> tuple[Vector, tuple[float, float]]:
+    """Each arm's σ, and the least and the greatest."""
     if isinstance(sigma, float) or (not hasattr(sigma, "keys") and np.ndim(sigma) == 0):
         lowest = highest = number(sigma, "sigma")
         values = np.full(len(arms), lowest)
@@ -77,9 +78,9 @@ def _sigma(sigma: Any, arms: Arms) -> Vector:
         lowest, highest = values.min(), values.max()
     if lowest <= 0:
         raise InvalidInput(f"sigma must be positive, but arm {arms.names[int(values.argmin())]!r} has {lowest:g}")
-    if lowest < 1e-100 or highest > 1e100:
-        raise InvalidInput("sigma must be finite, and between 1e-100 and 1e100")
-    return values
+    if lowest < 1e-30 or highest > 1e30:
+        raise InvalidInput("sigma must be finite, and between 1e-30 and 1e30")
+    return read_only(values), (lowest, highest)
 
 
 def _smoothness(smoothness: float | None, *, has_graph: bool) -> float:

@@ -124,3 +124,13 @@ def test_a_model_lies_in_a_piece_exactly_where_the_answer_is_wrong(kind, minimiz
 def test_a_model_lies_in_a_custom_piece_exactly_where_the_answer_is_wrong(model, answer):
     setting = sb.Problem(range(5), top_m(5, 2)).setting
     assert in_some_piece(setting, frozenset(answer), np.array(model)) == (answer != set(np.argsort(model)[-2:]))
+
+
+@pytest.mark.parametrize(("means", "epsilon"), [([1e-300, 0, -1], 0), ([1e300, -1e300], 1), ([1, 0], 1e300)])
+def test_scales_beyond_floating_point_are_refused(means, epsilon):
+    with pytest.raises(sb.InvalidInput, match="for floating point"):
+        sb.Problem(means, sb.EpsilonBest(epsilon))
+
+
+def test_a_tiny_mean_far_from_the_best_is_harmless():
+    assert sb.solve(sb.Problem([1, 1e-300], sb.EpsilonBest(0))).characteristic_time == pytest.approx(8)
