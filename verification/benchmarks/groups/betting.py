@@ -1,9 +1,8 @@
 """Betting's mean samples at δ = 0.1, beside the published rules, Track-and-Stop, and itself without a graph.
 
-Its error rates on the hard instances are in the group `errors`.
+Its error rates on the hard instances are in the group `errors`, and its time is in `betting_speed`.
 """
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
@@ -30,11 +29,8 @@ EB_TC = sb.TopTwo(stopping=thresholds.KAUFMANN_KOOLEN, refresh=0.003)
 
 def rows(data: Path | None) -> Iterator[Row]:
     paper = sb.examples.paper()
-    start = time.process_time()
-    runs = _runs(paper, "betting", RUNS)
-    yield Row("betting, one run on the paper's instance", (time.process_time() - start) / RUNS * 1e3, "ms", at_most=50)
-    yield from _instance_rows("the paper's instance", runs, 5000)
     for name, problem, count, target in (
+        ("the paper's instance", paper, RUNS, 5000),
         ("101-arm tent", tent(101), RUNS, 51_000),
         ("slides' Experiment 1", sb.examples.slides(), 5 * RUNS, 22_000),
     ):
