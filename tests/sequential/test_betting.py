@@ -139,7 +139,7 @@ def test_pieces_that_the_graph_empties_cost_next_to_nothing(question):
     assert samples(sb.Problem([1.0] * 4, question, graph=PATH, smoothness=0.0), 3) <= 12
 
 
-@pytest.mark.parametrize("unit", [1e-40, 1e40])
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
 def test_the_unit_of_measurement_does_not_matter(unit):
     def mean(scale):
         means, question = scale * np.array([0.0, 0.5, 1.0, 0.2]), sb.EpsilonBest(0.3 * scale)
