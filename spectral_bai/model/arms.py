@@ -69,13 +69,12 @@ class Arms:
         if array.shape != (len(self.names),):
             found = array.size if array.ndim == 1 else f"a {type(values).__name__} of shape {array.shape}"
             raise InvalidInput(f"{what} must hold one number for each of the {len(self)} arms, but got {found}")
-        if np.ma.is_masked(values):
+        if hasattr(values, "mask") and np.ma.is_masked(values):
             raise InvalidInput(f"{what}: arm {self.names[values.mask.argmax()]!r} is masked")
         if array.dtype.kind not in "biuf":
             array = np.array([number(x, f"{what}: arm {a!r}") for a, x in zip(self.names, values, strict=True)])
         finite = np.isfinite(array)
-        if not finite.all():
-            first = finite.argmin()
+        if not finite.item(first := int(finite.argmin())):
             raise InvalidInput(f"{what}: arm {self.names[first]!r} has {array[first]}, which is not a finite number")
         return array.astype(np.float64, copy=False)
 

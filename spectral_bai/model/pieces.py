@@ -94,7 +94,8 @@ class Pieces:
 
     def pair_gaps(self, means: Vector, arm: Indices | int, rival: Indices | int | slice) -> Vector:
         """b − Aμ = μ_k − θμ_l + e: how far the means are from pair (k, l). Its negative is row l's gap in level (k)."""
-        return np.asarray(self.sign * (means[arm] - self.theta * means[rival]) + self.margin)
+        ahead = means[arm] - (means[rival] if self.theta == 1 else self.theta * means[rival])
+        return np.asarray(ahead + self.margin if self.sign > 0 else self.margin - ahead)
 
     def polyhedron(self, piece: int) -> Polyhedron:
         """A and b of one piece, dense. A level has a row for each l ≠ k, in the arms' order."""
@@ -136,6 +137,10 @@ class Pieces:
 
     def containing(self, claims: Claims, means: Vector) -> int | None:
         """A refuting piece whose polyhedron holds the means, up to rounding, if there is one. O(K) for arms' claims."""
+        if claims.names_one_arm and self.theta == 1:
+            arm, best = claims.good.item(), means.argmax() if self.sign > 0 else means.argmin()
+            if arm == best and self.margin > 8 * ROUNDING * abs(means.item(arm)):
+                return None  # every gap of the best arm is at least ε
         if self.size > 1 and len(claims.good):
             arms = np.concatenate([claims.good, claims.bad])
             rivals = self.best_rivals(means, arms)

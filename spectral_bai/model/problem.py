@@ -83,7 +83,7 @@ class Problem:
 
 def _check_range(means: Vector, setting: Setting) -> None:
     pieces, (quietest, noisiest) = setting.pieces, setting.sigma_range
-    if (largest := max(abs(means).max(), pieces.margin)) > _WIDEST * quietest:
+    if (largest := max(abs(means.item(abs(means).argmax())), pieces.margin)) > _WIDEST * quietest:
         raise InvalidInput(f"a mean or ε of {largest:g} is over {_WIDEST:g} times σ, too much for floating point")
     if pieces.margin < noisiest * 1e16 / _WIDEST and not pieces.polyhedra:  # a larger ε would round such a gap to 0
         arms = np.arange(len(means))

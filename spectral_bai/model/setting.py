@@ -72,7 +72,7 @@ def _sigma(sigma: Any, arms: Arms) -> tuple[Vector, tuple[float, float]]:
     """Each arm's σ, and the least and the greatest."""
     if isinstance(sigma, float) or (not hasattr(sigma, "keys") and np.ndim(sigma) == 0):
         lowest = highest = number(sigma, "sigma")
-        values = np.full(len(arms), lowest)
+        values = np.array([lowest]).repeat(len(arms))
     else:
         values = arms.vector(sigma, "sigma")
         lowest, highest = values.min(), values.max()

@@ -39,25 +39,24 @@ def theorem_2(gaps: Vector, variances: Vector, arm: int) -> Equilibrium:
     delta = gaps * gaps
     delta[arm] = np.inf
     nearest = delta.argmin()
-    least = float(delta[nearest])
+    least, own = delta.item(nearest), variances.item(arm)
     share = least / delta  # δ_I/δ_j, and 0 for the answer itself
-    remainder, noise = 1 - share, variances / variances[arm]
-    inverse = max(math.sqrt(noise[nearest]), math.sqrt(noise @ (share * share)) - 1)  # 1/c is at least both
+    remainder, scaled = 1.0 - share, variances * share
+    inverse = max(math.sqrt(variances.item(nearest) / own), math.sqrt(scaled.dot(share) / own) - 1)  # both ≤ 1/c
     for _ in range(100):
-        reciprocal = 1 / (inverse + remainder)
-        x = share * reciprocal
-        terms = noise * x * x
-        total = float(terms.sum())
+        denominators = remainder + inverse
+        x, weights = share / denominators, scaled / denominators
+        total = float(weights.dot(x)) / own
         if total - 1 <= 1e-13:
             break
-        inverse += total * (math.sqrt(total) - 1) / float(terms @ reciprocal)
-    weights = noise * x
-    weights[arm] = 1
-    mass = float(weights.sum())
-    # Before normalising, every pair costs δ_I / (2σ_i²(1 + 1/c)), and d_j[j] = δ_j / (2(1 + x_j)²).
-    upper = mass * 2 * float(variances[arm]) * (1 + inverse) / least
-    mixture = variances * (1 + x) ** 2 / delta
-    plays = float(mixture.sum())
+        inverse += total * (math.sqrt(total) - 1) * own / float(weights.dot(x / denominators))
+    weights[arm] = own
+    mass = float(np.add.reduce(weights))
+    # With weights σ_j² x_j and σ_i², every pair costs δ_I / (2(1 + 1/c)), and d_j[j] = δ_j / (2(1 + x_j)²).
+    upper = mass * 2 * (1 + inverse) / least
+    x += 1.0
+    mixture = variances * x * x / delta
+    plays = float(np.add.reduce(mixture))
     lower = 2 * plays / max(total, 1.0)  # the load on arm i is Σ (σ_j/σ_i)² x_j² times that on the others
     return Equilibrium(weights / mass, mixture / plays, lower * (1 - ROUNDING_MARGIN), upper * (1 + ROUNDING_MARGIN))
 
@@ -72,7 +71,7 @@ def free_equilibrium(problem: Problem, claims: Claims) -> Equilibrium | None:
 def _for_arm(problem: Problem, arm: int, variances: Vector) -> Equilibrium | None:
     gaps = problem.setting.pieces.pair_gaps(problem.means, arm, slice(None))
     gaps[arm] = np.inf
-    return theorem_2(gaps, variances, arm) if gaps.min() > 0 else None
+    return theorem_2(gaps, variances, arm) if gaps.item(gaps.argmin()) > 0 else None
 
 
 def undominated(problem: Problem) -> Indices:
@@ -83,7 +82,7 @@ def undominated(problem: Problem) -> Indices:
     setting = problem.setting
     scores, variances = setting.pieces.sign * problem.means, setting.variances
     best = int(scores.argmax())
-    if variances[best] <= variances.min():
+    if variances.item(best) <= setting.sigma_range[0] ** 2:
         return np.array([best])
     good = np.flatnonzero(setting.pieces.good_arms(problem.means))
     ranked = good[np.lexsort((variances[good], -scores[good]))]
@@ -96,7 +95,8 @@ def easiest(problem: Problem) -> int:
 
     Along a run both mean and noise fall, so no arm in it is easier than its first would be with the noise of its last.
     """
-    arms = undominated(problem).tolist()
+    if len(arms := undominated(problem).tolist()) == 1:
+        return int(arms[0])
 
     def run(first: int, last: int) -> tuple[float, int, int]:
         variances = problem.setting.variances.copy()

@@ -1,7 +1,7 @@
 """The contest between candidate answers: each plays its game until it is solved, or cannot beat the best so far."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -42,9 +42,10 @@ class Contest:
         self.problem, self.method = problem, method
         self.standings: list[Standing] = []
         self.best: Standing | None = None
-        self.iterations: Counter[str] = Counter()
+        self.iterations: defaultdict[str, int] = defaultdict(int)
         self._oracle: Oracle | None = None
-        self._transfer: Transfer | None = None
+        self._transfers: list[Transfer] = []
+        """Nature's side against the best answer, and against the last two that lost."""
 
     def enter(self, claims: Claims, rtol: float, most_rounds: int, progress: Callable[[Round], object] | None) -> None:
         """Bracket this answer's time to `rtol`, or just enough to show that it cannot win by more than that."""
@@ -62,17 +63,17 @@ class Contest:
                         break
         self.standings.append(standing)
         if self.best is None or standing.upper < to_beat:
-            # Without a graph an oracle call is O(K) too, and the responses would fill a K × K array.
-            self.best, transferable = standing, claims.names_one_arm and self.problem.setting.graph is not None
-            self._transfer = Transfer(self.problem, strongest) if strongest and transferable else None
+            self.best, self._transfers = standing, []
+        # Without a graph an oracle call is O(K) too, and the responses would fill a K × K array.
+        if strongest and claims.names_one_arm and self.problem.setting.graph is not None:
+            self._transfers = [*self._transfers[:1], *self._transfers[1:][-1:], Transfer(self.problem, strongest)]
 
     def _without_playing(self, claims: Claims, enough: float) -> Standing | None:
         if isinstance(self.method, ClosedForm):
             self.iterations[self.method.name] += 1
             return _by_theorem_2(self.problem, claims)
-        if self._transfer is not None and (lower := self._transfer.lower_bound(claims)) * (1 - 1e-15) >= enough:
-            return Standing(claims, lower)
-        return None
+        bounds = (transfer.lower_bound(claims) for transfer in self._transfers)
+        return next((Standing(claims, lower) for lower in bounds if lower * (1 - 1e-15) >= enough), None)
 
     def rounds(self, standing: Standing) -> Iterator[Round]:
         """Play one answer's game, keeping `standing` up to date."""
@@ -135,7 +136,9 @@ def _by_theorem_2(problem: Problem, claims: Claims) -> Standing:
     equilibrium = free_equilibrium(problem, claims)
     assert equilibrium is not None
     weights, mixture, lower, upper = equilibrium
-    rivals = np.arange(len(weights) - 1)
-    rivals[claims.good[0] :] += 1
-    nature = Play(claims, lower, weights, problem.setting.pieces.pair(claims.good, rivals), mixture[rivals])
+    arm = claims.good.item()
+    first = problem.setting.pieces.pair(arm, 0).item()
+    pieces = np.arange(first, first + len(weights) - 1)
+    pieces[arm:] += 1
+    nature = Play(claims, lower, weights, pieces, np.concatenate((mixture[:arm], mixture[arm + 1 :])))
     return Standing(claims, lower, upper, weights, nature)

@@ -48,8 +48,8 @@ def solve(
     if not solution.upper <= solution.lower * (1 + rtol):
         raise NotConverged(
             f"{method.name} proved only {solution.lower:.10g} ≤ T* ≤ {solution.upper:.10g} in "
-            f"{contest.iterations.total():,} steps, which is wider than rtol = {rtol:g}; raise rtol or max_iterations, "
-            "or try another method",
+            f"{sum(solution.iterations.values()):,} steps, which is wider than rtol = {rtol:g}; raise rtol or "
+            "max_iterations, or try another method",
             solution,
         )
     return solution

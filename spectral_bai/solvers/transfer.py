@@ -24,6 +24,7 @@ class Transfer:
         Tʲ ≥ (Σ_l q_l/α_l²) / max_a Σ_l q_l r_l[a]²/(2σ_a²).
 
     If j has the lower mean, its gaps are narrower and α < 1, so this nearly always shows that j is the harder answer.
+    Where R is so tight that the exchange makes the models too rough, r′ = r often serves.
     """
 
     def __init__(self, problem: Problem, step: Step) -> None:
@@ -32,6 +33,8 @@ class Transfer:
         self.means, self.replies = problem.means, step.replies
         self.played = np.flatnonzero(step.mixture)
         self.mixture = step.mixture[self.played]
+        arms, self.rivals = self.setting.pieces.arms_of(step.replies.pieces[self.played])
+        self.arm = int(arms[0])
 
     @cached_property
     def _shifts(self) -> Matrix:
@@ -50,19 +53,22 @@ class Transfer:
 
     def lower_bound(self, claims: Claims) -> float:
         """The time of this answer, which names one arm, is at least that."""
-        setting, shifts = self.setting, self._shifts
-        arms, rivals = setting.pieces.arms_of(self.replies.pieces[self.played])
-        i, j = int(arms[0]), int(claims.good[0])
-        both, ratio = [i, j], setting.sigma[j] / setting.sigma[i]
-        exchanged = shifts[:, [j, i]] * [1 / ratio, ratio]
-        rises = np.where(rivals == j, exchanged[:, 0], shifts[np.arange(len(rivals)), rivals])
-        closed = setting.pieces.sign * (rises - exchanged[:, 1])
+        i, j = self.arm, int(claims.good[0])
+        moves, ratio = self._shifts[:, [i, j]], self.setting.sigma[j] / self.setting.sigma[i]
+        return max(self._replayed(j, moves[:, ::-1] * [1 / ratio, ratio]), self._replayed(j, moves))
+
+    def _replayed(self, j: int, moves: Matrix) -> float:
+        """The bound, where r′ has these two columns as the moves of i and j."""
+        setting, shifts, rivals, i = self.setting, self._shifts, self.rivals, self.arm
+        both = [i, j]
+        rises = np.where(rivals == j, moves[:, 0], shifts[np.arange(len(rivals)), rivals])
+        closed = setting.pieces.sign * (rises - moves[:, 1])
         gaps = setting.pieces.pair_gaps(self.means, j, np.where(rivals == j, i, rivals))
         usable = (closed > 1e-50 * gaps) & (gaps > 0)
         alpha = np.divide(gaps, closed, out=np.ones(len(gaps)), where=usable)
         # S(μ + αr′) − S(μ) = 2α r′ᵀLμ + α² r′ᵀLr′, and r′ − r has two entries.
         bend, bent, slopes, curves = self._products
-        change, corner = exchanged - shifts[:, both], self.graph.dense_laplacian[np.ix_(both, both)]
+        change, corner = moves - shifts[:, both], self.graph.dense_laplacian[np.ix_(both, both)]
         linear = 2 * alpha * (slopes + change @ bend[both])
         square = alpha**2 * (curves + np.vecdot(change, 2 * bent[:, both] + change @ corner))
         rounding = _MARGIN * (abs(linear) + square)
