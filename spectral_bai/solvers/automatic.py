@@ -66,11 +66,13 @@ class Automatic(Newton):
 
 
 def _first_steps(name: str, game: Game, weights: Vector, replies: Replies) -> Iterator[Step]:
-    """The given weights against a balanced mixture, and then a leap if they are off by orders of magnitude."""
+    """The given weights against a balanced mixture; if they are off by orders of magnitude, up to two useful leaps."""
     for leaps_left in (2, 1, 0):
         share = shares(replies, weights / game.variances)
         yield (step := newton.relieved_step(name, game, weights, replies, share, balanced(share, weights)))
         if not leaps_left or step.lower * replies.costs.min() > _FAR:
             return
-        weights = needed(share, weights, replies.costs)
-        replies = game.respond(weights, replies.pieces)
+        leap = needed(share, weights, replies.costs)
+        if (landing := game.respond(leap, replies.pieces)).costs.min() <= replies.costs.min():
+            return
+        weights, replies = leap, landing

@@ -12,7 +12,7 @@ from spectral_bai.arrays import Indices
 from spectral_bai.oracles.response import make_oracle
 from verification.benchmarks.measure import Row, eigh_seconds, peak_megabytes, seconds
 from verification.benchmarks.real_data import REAL_GRAPHS, real_problem
-from verification.instances import plane
+from verification.instances import plane, tent
 
 PEER = {11: (0.30e-3, 2), 100: (2.6e-3, 10), 10_000: (253e-3, 100)}
 """Seconds that Kaufmann's Julia code took on hardware like that of docs/performance.md, and the speed-up asked."""
@@ -33,6 +33,7 @@ def rows(data: Path | None) -> Iterator[Row]:
     yield Row("`solve`, K = 100: speed-up on the cone program", cone / ours, "×", at_least=30, detail=detail)
     for seed in (11, 12, 13):
         yield in_eigh_calls(f"K = 1000, seed {seed}", plane(1000, seed), at_most=75)
+    yield in_eigh_calls("a tent of 1001 arms on a path, R = μᵀLμ", tent(1001))
     yield Row("`solve`, K = 1000: memory", peak_megabytes(partial(sb.solve, plane(1000, 11))), "MB", at_most=1000)
     if data is not None:
         for name, (epsilon, smoothness) in REAL_GRAPHS.items():
