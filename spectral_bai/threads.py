@@ -6,8 +6,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_PARALLEL_ARMS = 500
-"""Below this size, waking BLAS threads costs more than they save."""
+_PARALLEL_ARMS = 1000
+"""Below this size threads cost more than they save, as NumPy and SciPy each have a pool and the two compete."""
 
 
 def threads_for(arms: int) -> AbstractContextManager[Any]:

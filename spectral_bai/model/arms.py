@@ -18,7 +18,7 @@ class Arms:
 
     def __init__(self, names: int | Iterable[Hashable]) -> None:
         self.names: Sequence[Hashable]
-        if isinstance(names, int | Integral):
+        if isinstance(names, (int, Integral)):
             self.names = range(count(names, "the number of arms"))
             return
         if isinstance(names, str | Set) or not isinstance(names, Iterable):

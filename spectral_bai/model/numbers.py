@@ -10,7 +10,7 @@ from spectral_bai.errors import InvalidInput
 def number(value: Any, what: str) -> float:
     """`value` as a float, which may be infinite but is not NaN."""
     try:
-        result = math.nan if isinstance(value, str | bytes) else float(value)
+        result = math.nan if isinstance(value, (str, bytes)) else float(value)
     except (TypeError, ValueError, OverflowError):
         result = math.nan
     if math.isnan(result):
@@ -36,6 +36,6 @@ def fraction(value: Any, what: str) -> float:
 
 def count(value: Any, what: str) -> int:
     """`value` as a positive integer."""
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or value < 1:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or value < 1:
         raise InvalidInput(f"{what} must be a positive whole number, not {value!r}")
     return int(value)

@@ -18,6 +18,7 @@ from spectral_bai.sequential.history import LARGEST_VALUE, History
 from spectral_bai.sequential.registry import DEFAULT_STRATEGY, as_strategy
 from spectral_bai.sequential.strategy import Learner, Status, Strategy, Tally, batch_size_of, empirical_answer
 from spectral_bai.storage import PathLike
+from spectral_bai.threads import threads_for
 
 
 class NotCertified(RuntimeError):
@@ -283,7 +284,8 @@ class Experiment:
         return None if self._budget is None else max(0, self._budget - self._history.ledger.spent)
 
     def _new_learner(self) -> Learner:
-        return self._strategy.start(self._setting, self._delta)
+        with threads_for(self._setting.size):
+            return self._strategy.start(self._setting, self._delta)
 
     def _ask(self, size: int | None) -> range:
         size = batch_size_of(size)

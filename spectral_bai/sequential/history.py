@@ -8,6 +8,7 @@ import numpy as np
 from spectral_bai.errors import InvalidInput
 from spectral_bai.sequential.ledger import Ledger
 from spectral_bai.sequential.strategy import Learner, Verdict
+from spectral_bai.threads import threads_for
 
 LARGEST_VALUE = 1e100
 
@@ -44,12 +45,14 @@ class History:
         self.events.append({"event": "begin"})
         self.begun = True
         if earlier := self.ledger.told():
-            self.learner.recall(*self.ledger.results(earlier))
-            self.verdict = self.learner.decide()
+            with threads_for(self.learner.setting.size):
+                self.learner.recall(*self.ledger.results(earlier))
+                self.verdict = self.learner.decide()
 
     def ask(self, size: int | None, at_most: int | None = None, logged: list[int] | None = None) -> range:
         """Open the learner's next batch, or the `logged` one in its place, and return its pulls."""
-        proposal = self.learner.propose(size)[:at_most]
+        with threads_for(self.learner.setting.size):
+            proposal = self.learner.propose(size)[:at_most]
         arms = proposal if logged is None else np.array(logged, dtype=np.int64)
         self.learner.commit(arms)
         pulls = self.ledger.open_batch(arms.tolist())
@@ -102,7 +105,8 @@ class History:
             for arms, rewards in group:
                 self.learner.settle(arms, rewards)
             if self.verdict is None:
-                self.verdict = self.learner.decide()
+                with threads_for(self.learner.setting.size):
+                    self.verdict = self.learner.decide()
 
     def _replay(self, event: Event) -> None:
         ledger = self.ledger

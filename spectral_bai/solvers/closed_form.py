@@ -27,7 +27,7 @@ class Equilibrium(NamedTuple):
 
 
 def theorem_2(gaps: Vector, variances: Vector, arm: int) -> Equilibrium:
-    """The game for answer i = `arm`, given the positive gaps μ_i − μ_j + ε (the entry of i is ignored).
+    """The game for answer i = `arm`, given the positive gaps μ_i − μ_j + ε (infinite at i itself).
 
     With δ_j = gap_j² (the paper omits the square) and I the arm of least δ, the ratios of precisions are
 
@@ -37,7 +37,6 @@ def theorem_2(gaps: Vector, variances: Vector, arm: int) -> Equilibrium:
     All pairs then cost the same, and nature plays q_j ∝ σ_j²/d_j[j], which loads every arm equally.
     """
     delta = gaps * gaps
-    delta[arm] = np.inf
     nearest = delta.argmin()
     least, own = delta.item(nearest), variances.item(arm)
     share = least / delta  # δ_I/δ_j, and 0 for the answer itself
@@ -58,7 +57,9 @@ def theorem_2(gaps: Vector, variances: Vector, arm: int) -> Equilibrium:
     mixture = variances * x * x / delta
     plays = float(np.add.reduce(mixture))
     lower = 2 * plays / max(total, 1.0)  # the load on arm i is Σ (σ_j/σ_i)² x_j² times that on the others
-    return Equilibrium(weights / mass, mixture / plays, lower * (1 - ROUNDING_MARGIN), upper * (1 + ROUNDING_MARGIN))
+    weights /= mass
+    mixture /= plays
+    return Equilibrium(weights, mixture, lower * (1 - ROUNDING_MARGIN), upper * (1 + ROUNDING_MARGIN))
 
 
 def free_equilibrium(problem: Problem, claims: Claims) -> Equilibrium | None:
@@ -80,7 +81,7 @@ def undominated(problem: Problem) -> Indices:
     Without a graph, such a rival is at least as easy an answer: give it the greater of the two arms' precisions.
     """
     setting = problem.setting
-    scores, variances = setting.pieces.sign * problem.means, setting.variances
+    scores, variances = problem.means if setting.pieces.sign > 0 else -problem.means, setting.variances
     best = int(scores.argmax())
     if variances.item(best) <= setting.sigma_range[0] ** 2:
         return np.array([best])

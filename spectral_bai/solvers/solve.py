@@ -14,6 +14,7 @@ from spectral_bai.solvers.contest import Contest, Standing, evident
 from spectral_bai.solvers.game import Method
 from spectral_bai.solvers.mirror import MirrorAscent
 from spectral_bai.solvers.solution import Round, Solution
+from spectral_bai.threads import threads_for
 
 FINEST_RTOL = 1e-12
 
@@ -63,7 +64,13 @@ def rounds(problem: Problem, method: Method | None = None, *, answer: Answer | N
     method = MirrorAscent() if method is None else method
     _check(problem, method)
     claims = next(iter(_candidates(problem, method, answer)))
-    return iter(()) if evident(problem, claims) else Contest(problem, method).rounds(Standing(claims))
+    played = Contest(problem, method).rounds(Standing(claims))
+
+    def next_round() -> Round | None:
+        with threads_for(problem.setting.size):
+            return next(played, None)
+
+    return iter(()) if evident(problem, claims) else iter(next_round, None)
 
 
 def _check(problem: Problem, method: Method) -> None:
