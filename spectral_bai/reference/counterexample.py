@@ -8,23 +8,28 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import spectral_bai as sb
 from spectral_bai.arrays import Answer, Matrix, Vector
 from spectral_bai.errors import InvalidInput, NotConverged, SolverFailure
+from spectral_bai.model.custom import Custom
 from spectral_bai.model.numbers import count, fraction
-from spectral_bai.model.questions import Question
+from spectral_bai.model.pieces import Piece
+from spectral_bai.model.problem import Problem
+from spectral_bai.model.questions import EpsilonBest, Question
 from spectral_bai.model.setting import Setting
 from spectral_bai.oracles.analytic import AnalyticOracle
+from spectral_bai.oracles.response import best_response
 from spectral_bai.reference.drafts import Draft
 from spectral_bai.reference.grading import Target, alternative_faults, mismatch, weight_faults
 from spectral_bai.reference.records import matrix_of
+from spectral_bai.solvers.cone import ConeProgram
+from spectral_bai.solvers.solve import solve
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
     """What the function under test is given. Arms are 0, …, K − 1, and σ = 1."""
 
-    problem: sb.Problem
+    problem: Problem
     weights: Vector | None = None
     """For a best response: positive, of any sum."""
     answer: Answer = None
@@ -103,7 +108,7 @@ def check_function(
     function = best_response or weights
     if not callable(function) or (best_response and weights):
         raise InvalidInput("give one function to test, as best_response= or as weights=")
-    if isinstance(question, sb.Custom) and question.polyhedra:
+    if isinstance(question, Custom) and question.polyhedra:
         arms = question.polyhedra[0].rows.shape[1]
     sizes = sorted({count(size, "the number of arms") for size in (arms if isinstance(arms, Iterable) else [arms])})
     if not sizes or sizes[0] < 2 or sizes[-1] > 30:
@@ -113,7 +118,7 @@ def check_function(
         raise InvalidInput(
             "the question must be EpsilonBest(…), AllGood(…), Custom(…), or a function of K that gives one"
         )
-    if per_rival and (weights or not isinstance(questions(sizes[0]), sb.EpsilonBest)):
+    if per_rival and (weights or not isinstance(questions(sizes[0]), EpsilonBest)):
         raise InvalidInput("per_rival applies to the best response of an EpsilonBest question")
     judge = _Judge(function, questions, sizes, weights is not None, per_rival, estimated, fraction(rtol, "rtol"))
     generator, compared = np.random.default_rng(rng), 0
@@ -165,7 +170,7 @@ class _Judge:
         size = len(draft.means)
         graph = None if draft.smoothness is None else matrix_of(draft.edges, size)
         question = self.questions(size)
-        problem = sb.Problem(draft.means, question, graph=graph, smoothness=draft.smoothness, estimated=self.estimated)
+        problem = Problem(draft.means, question, graph=graph, smoothness=draft.smoothness, estimated=self.estimated)
         if self.of_weights:
             return Instance(problem)
         answers = _answers(problem)
@@ -177,9 +182,9 @@ class _Judge:
 
     def _expected(self, instance: Instance) -> float:
         if self.of_weights:
-            return sb.solve(instance.problem, method=sb.ConeProgram(), rtol=max(self.rtol / 10, 1e-7)).upper
+            return solve(instance.problem, method=ConeProgram(), rtol=max(self.rtol / 10, 1e-7)).upper
         problem, weights, answer, against = _target(instance)
-        return sb.best_response(problem, weights, answer=answer, against=against, oracle="cvxpy").cost
+        return best_response(problem, weights, answer=answer, against=against, oracle="cvxpy").cost
 
     def _faults(self, instance: Instance, given: Vector, expected: float) -> Iterable[str]:
         if self.of_weights:
@@ -190,7 +195,7 @@ class _Judge:
         return alternative_faults(_target(instance), given, expected, self.rtol)
 
 
-def _is_borderline(problem: sb.Problem) -> bool:
+def _is_borderline(problem: Problem) -> bool:
     """Whether rounding decides the result: the means are on a piece's edge, or a piece is only just not empty."""
     setting, means = problem.setting, problem.means
     candidates = list(setting.candidates(means))
@@ -207,12 +212,12 @@ def _is_borderline(problem: sb.Problem) -> bool:
     return bool(empty[0] != empty[1])
 
 
-def _answers(problem: sb.Problem) -> list[Answer]:
+def _answers(problem: Problem) -> list[Answer]:
     return [claims.answer for claims in problem.setting.candidates(problem.means)]
 
 
 def _target(instance: Instance) -> Target:
-    against = None if instance.rival is None else sb.Piece("pair", instance.answer, instance.rival)
+    against = None if instance.rival is None else Piece("pair", instance.answer, instance.rival)
     return Target(instance.problem, np.asarray(instance.weights), instance.answer, against)
 
 

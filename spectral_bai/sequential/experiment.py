@@ -326,5 +326,5 @@ class Experiment:
 def _finite(value: Any, arm: Hashable) -> float:
     result = float(value) if isinstance(value, float) else number(value, f"the result of arm {arm!r}")
     if not abs(result) <= LARGEST_VALUE:
-        raise InvalidInput(f"the result of arm {arm!r} must be finite and at most 1e100 in size, not {result}")
+        raise InvalidInput(f"the result of arm {arm!r} must be finite, within ±{LARGEST_VALUE:g}, not {result}")
     return result

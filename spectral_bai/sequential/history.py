@@ -10,7 +10,7 @@ from spectral_bai.sequential.ledger import Ledger
 from spectral_bai.sequential.strategy import Learner, Verdict
 from spectral_bai.threads import threads_for
 
-LARGEST_VALUE = 1e100
+LARGEST_VALUE = 1e40
 
 Event: TypeAlias = dict[str, Any]
 """An entry of the log, as docs/running-experiments.md describes it."""

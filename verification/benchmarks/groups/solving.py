@@ -15,7 +15,7 @@ from verification.benchmarks.real_data import REAL_GRAPHS, real_problem
 from verification.instances import plane, tent
 
 PEER = {11: (0.30e-3, 2), 100: (2.6e-3, 10), 10_000: (253e-3, 100)}
-"""Seconds that Kaufmann's Julia code took on hardware like that of docs/performance.md, and the speed-up asked."""
+"""Seconds that Kaufmann's Julia code took, timed separately, and the speed-up asked."""
 
 
 def rows(data: Path | None) -> Iterator[Row]:
