@@ -195,3 +195,10 @@ def test_workers_ask_as_they_come_free_and_lose_some_pulls(sizes):
             [(pull.id, pull.arm, None if rng.random() < 0.1 else rng.normal(problem.means[pull.arm]))]
         )
     assert experiment.answer == 2
+
+
+def test_good_arms_that_wait_their_turn_are_certified_too(monkeypatch):
+    monkeypatch.setattr("spectral_bai.sequential.betting.targets.MOST_GOOD_ARMS", 4)
+    monkeypatch.setattr("spectral_bai.sequential.betting.learner.CROWD", 10)
+    problem = sb.Problem([1, 0] * 30, sb.AllGood(0.5), sigma=0.3)
+    assert sb.simulate(problem, delta=0.01, runs=3, strategy="betting", max_samples=100_000, rng=0).correct.all()

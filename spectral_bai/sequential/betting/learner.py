@@ -32,6 +32,9 @@ GROWTH = (0.04, 0.25)
 FINISH = 0.35
 LEAP, LONGEST_LEAP = 0.02, 3.0
 """Early on, a batch may be LEAP of what remains, up to LONGEST_LEAP times the samples so far."""
+CROWD = 500
+"""Among more arms than this, an estimate on a boundary by chance inflates what remains, so no batch leaps. Good arms
+also take turns there, and a least growth would compound over the turns, so it is at most five pulls an arm."""
 
 
 @dataclass(frozen=True)
@@ -144,8 +147,11 @@ class Bettor(Learner):
 
     def _batch_size(self, total: float) -> int:
         remaining, (least, most) = self._plan.remaining, GROWTH
-        steady = min(max(FINISH * remaining, least * total), most * total)
-        return int(max(steady, min(LEAP * remaining, LONGEST_LEAP * total), SMALLEST_BATCH))
+        floor, leap = least * total, min(LEAP * remaining, LONGEST_LEAP * total)
+        if self.setting.size > CROWD:
+            floor, leap = min(floor, 5 * self.setting.size), 0.0
+        steady = min(max(FINISH * remaining, floor), most * total)
+        return int(max(steady, leap, SMALLEST_BATCH))
 
     def _take(self, plan: Plan, rewards: Tally) -> None:
         """Bet on these rewards, or pool them, and only then learn from them."""

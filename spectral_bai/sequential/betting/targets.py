@@ -18,8 +18,8 @@ MOST_ROWS = 64
 """How many arms keep their accounts in an ε-best run, so that memory is linear in K."""
 RUNNER_UP = 0.7
 """The chance, relative to the leader's, of an arm that looks just as good."""
-MOST_PAIRS = 500_000
-"""How many pairs an all-good round bets against, at most. The other good arms wait their turn."""
+MOST_GOOD_ARMS = 250
+"""How many good arms an all-good round bets on, with K pairs each. The others wait their turn."""
 CAUTION = 0.5
 """Leaders and references are chosen by their estimate less this many standard deviations."""
 
@@ -150,7 +150,6 @@ class AllGoodArms(Goal):
 
     def __init__(self, setting: Setting, budget: float) -> None:
         super().__init__(setting, budget / 2)
-        self._most_rows = max(MOST_PAIRS // setting.size, 1)
 
     def targets(self, belief: Belief) -> Targets:
         pieces, undecided = self.setting.pieces, ~(self.good | self.bad)
@@ -158,9 +157,9 @@ class AllGoodArms(Goal):
         scores = self._cautious_scores(belief)
         good = np.flatnonzero(looks_good & undecided)
         opened = self.ledger.opened
-        if len(good) > self._most_rows:
-            good = good[np.lexsort((-scores[good], ~np.isin(good, opened)))[: self._most_rows]]
-        if len(opened) > 2 * self._most_rows:
+        if len(good) > MOST_GOOD_ARMS:
+            good = good[np.lexsort((-scores[good], ~np.isin(good, opened)))[:MOST_GOOD_ARMS]]
+        if len(opened) > 2 * MOST_GOOD_ARMS:
             self.ledger.forget(np.setdiff1d(opened, good))
         reference = int(np.where(looks_good, scores, -np.inf).argmax())
         return self._against(belief, good, np.flatnonzero(~looks_good & undecided), reference)

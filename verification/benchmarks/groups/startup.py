@@ -1,4 +1,4 @@
-"""What a new process costs: the import, the help, and whole `solve` commands."""
+"""What a new process costs: the import, the help, and whole commands."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scipy import sparse
 
+import spectral_bai as sb
 from spectral_bai.files.output import write_csv
 from spectral_bai.graphs import weight_matrix
 from verification.benchmarks.measure import Row, seconds
@@ -45,6 +46,17 @@ def rows(data: Path | None) -> Iterator[Row]:
             time = process(*arguments, budget=4)
             detail = f"{1e3 * time:.0f} ms against {1e3 * floor:.0f} ms"
             yield Row(f"{work}, over importing scipy.linalg and scipy.sparse", time / floor, "×", 1.5, detail=detail)
+        log, certificate, paper = Path(folder, "log.json"), Path(folder, "certificate.json"), ["--example", "paper"]
+        sb.Experiment(11, sb.EpsilonBest(0.05), delta=0.1, sigma=1).save(log)
+        commands: dict[str, list[object]] = {
+            "`solve --certificate`, the paper's instance": ["solve", *paper, "--certificate", certificate],
+            "`check` of that certificate": ["check", certificate],
+            "`simulate`, 20 runs on the paper's instance": ["simulate", *paper, "--delta", 0.1, "--runs", 20],
+            "`experiment status`, 11 arms": ["experiment", "status", log],
+            "`vectors export`": ["vectors", "export", folder],
+        }
+        for work, command in commands.items():
+            yield Row(f"the command {work}", process("-m", "spectral_bai", *command), "s")
         for arms in (11, 100, 1000):
             command = ["-m", "spectral_bai", "solve", *_plane_files(Path(folder), arms), "--epsilon", 0.05]
             detail = f"{process(*command, '--no-cross-check'):.2f} s with --no-cross-check"
