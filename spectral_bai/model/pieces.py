@@ -108,6 +108,10 @@ class Pieces:
         rows[np.arange(len(rivals)), rivals] = side * self.sign * self.theta
         return Polyhedron(rows, np.full(len(rivals), side * self.margin))
 
+    def best_arm(self, means: Vector) -> int:
+        """The first arm with the best mean."""
+        return int(means.argmax() if self.sign > 0 else means.argmin())
+
     def best_rivals(self, means: Vector, arms: Indices) -> Indices:
         """For each of `arms`, the best arm other than itself."""
         scores = self.sign * means
@@ -123,7 +127,7 @@ class Pieces:
 
     def good_arms(self, means: Vector) -> Mask:
         """Which arms have μ_k ≥ θ max μ − e. The best arm always counts, whatever the sign of an estimate."""
-        best = int((self.sign * means).argmax())
+        best = self.best_arm(means)
         good = self.pair_sides(means, np.arange(self.size), best) >= 0
         good[best] = True
         return good
@@ -138,8 +142,8 @@ class Pieces:
     def containing(self, claims: Claims, means: Vector) -> int | None:
         """A refuting piece whose polyhedron holds the means, up to rounding, if there is one. O(K) for arms' claims."""
         if claims.names_one_arm and self.theta == 1:
-            arm, best = claims.good.item(), means.argmax() if self.sign > 0 else means.argmin()
-            if arm == best and self.margin > 8 * ROUNDING * abs(means.item(arm)):
+            arm = claims.good.item()
+            if arm == self.best_arm(means) and self.margin > 8 * ROUNDING * abs(means.item(arm)):
                 return None  # every gap of the best arm is at least ε
         if self.size > 1 and len(claims.good):
             arms = np.concatenate([claims.good, claims.bad])

@@ -50,10 +50,9 @@ class EpsilonBest(Question):
         return self.naming(arms.position(answer), arms)
 
     def candidates(self, means: Vector, arms: Arms, pieces: Pieces) -> Iterator[Claims]:
-        scores = pieces.sign * means
-        yield self.naming(int(scores.argmax()), arms)  # before sorting: many callers want no other
+        yield self.naming(pieces.best_arm(means), arms)  # before sorting: many callers want no other
         good = np.flatnonzero(pieces.good_arms(means))
-        for arm in good[np.argsort(-scores[good], kind="stable")][1:]:
+        for arm in good[np.argsort(-pieces.sign * means[good], kind="stable")][1:]:
             yield self.naming(int(arm), arms)
 
     @staticmethod

@@ -81,12 +81,11 @@ def undominated(problem: Problem) -> Indices:
     Without a graph, such a rival is at least as easy an answer: give it the greater of the two arms' precisions.
     """
     setting = problem.setting
-    scores, variances = problem.means if setting.pieces.sign > 0 else -problem.means, setting.variances
-    best = int(scores.argmax())
-    if variances.item(best) <= setting.sigma_range[0] ** 2:
+    best, variances = setting.pieces.best_arm(problem.means), setting.variances
+    if variances.item(best) <= variances.item(variances.argmin()):
         return np.array([best])
     good = np.flatnonzero(setting.pieces.good_arms(problem.means))
-    ranked = good[np.lexsort((variances[good], -scores[good]))]
+    ranked = good[np.lexsort((variances[good], -setting.pieces.sign * problem.means[good]))]
     quietest = np.minimum.accumulate(variances[ranked])
     return np.asarray(ranked[np.diff(quietest, prepend=np.inf) < 0])
 
