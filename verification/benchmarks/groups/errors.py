@@ -33,11 +33,10 @@ def strategy_rows(strategy: str) -> Iterator[Row]:
     runs = with_false_bound(0.02, strategy, 100, SEED)
     alarms = runs.status.count(sb.Status.CONTRADICTED)
     wrong = sum(answer not in (None, 5) for answer in runs.answers)
-    # Top-two sampling ignores the graph, and its pair test, which needs no R, may certify before the alarm rings.
-    target = None if strategy == "top-two" else 90
+    # Top-two misses this: it ignores the graph, and its pair test, which needs no R, may certify before the alarm.
     detail = f"{wrong} certified a wrong arm; mean {runs.mean:,.0f} samples"
     yield Row(
-        f"{strategy}, the paper's means with R = 0.02: contradicted", alarms, "of 100", at_least=target, detail=detail
+        f"{strategy}, the paper's means with R = 0.02: contradicted", alarms, "of 100", at_least=90, detail=detail
     )
 
 
